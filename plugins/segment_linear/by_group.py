@@ -12,15 +12,19 @@ from segment_linear.showing import INTERCEPT, SIGNIFICANT, counts_of, frame_of, 
 _POOLED = "(Pooled)"
 
 
+def _extremes(values: sg.Floats) -> sg.Floats:
+    return np.array([values.min(), values.max()])
+
+
 class GroupLines:
     """`both` holds the terms and then the outcome."""
 
     def __init__(self, design: sg.Design, both: sg.Floats, pooled: Line) -> None:
         assert design.groups is not None
-        self.design, self.pooled, frequency = design, pooled, design.points.frequency
+        self.design, self.pooled = design, pooled
 
         def line_of(rows: sg.Ints) -> Line:
-            return Line(Scatter.of(both.take(rows, 0), None if frequency is None else frequency[rows]))
+            return Line(Scatter.of_rows(both, design.points.frequency, rows))
 
         groups = dict(zip(design.group_names, members(design.groups, len(design.group_names)), strict=True))
         lines = {name: line_of(rows) for name, rows in groups.items() if len(rows)}
@@ -28,7 +32,8 @@ class GroupLines:
         self.sizes = [line.scatter.n for line in lines.values()]
         self.sizes.append(pooled.scatter.n - sum(self.sizes))  # the rows without a group follow by subtraction
         self.too_small = [name for name in lines if name not in self.own]
-        self.spans = {name: np.quantile(both[groups[name], 0], [0, 1]) for name in self.own if both.shape[1] == 2}
+        drawn = self.own if len(design.points.names) == 1 else {}
+        self.spans = {name: _extremes(both[groups[name], 0]) for name in drawn}
         self.f = self.p = np.nan
         if len(self.own) > 1:  # Chow's (1960) test, on the rows that have a line of their own
             rows = np.concatenate([groups[name] for name in self.own])
@@ -68,7 +73,7 @@ class GroupLines:
             n=counts_of([line.scatter.n for line in lines.values()]),
             r2=[line.r2 for line in lines.values()],
             residual_se=[line.variance**0.5 for line in lines.values()],
-            p=[line.f_test(line.explained, len(line.kept))[1] for line in lines.values()],
+            p=[line.overall_test()[1] for line in lines.values()],
         )
         tables = [line.coefficients(names) for line in lines.values()]
         estimates = np.full((len(names) + 1, len(lines)), np.nan)
@@ -93,10 +98,12 @@ class GroupLines:
     def _category_counts(self) -> list[float]:
         """Within each group: the cases of each term of 0s and 1s, and of each column's reference category."""
         points, counts = self.design.points, list[float]()
-        binary, owners = ((points.values == 0) | (points.values == 1)).all(0), np.array(points.columns)
+        binary = ((points.values == 0) | (points.values == 1)).all(0)
+        owners = np.array(points.columns)
         for line in self.own.values():
             n, marked = line.scatter.n, line.scatter.n * line.centre
-            counts += [*marked[binary], *(n - marked[owners == column].sum() for column in set(owners[binary]))]
+            counts.extend(marked[binary])
+            counts.extend(n - marked[owners == column].sum() for column in set(owners[binary]))
         return counts
 
     def _chart(self) -> list[sg.Chart]:
@@ -109,7 +116,7 @@ class GroupLines:
             return sg.Series(name, ends.tolist(), heights.tolist(), reference=line is self.pooled)
 
         series = [drawn(name, self.own[name], ends) for name, ends in self.spans.items()]
-        series.append(drawn(_POOLED, self.pooled, np.quantile(list(self.spans.values()), [0, 1])))
+        series.append(drawn(_POOLED, self.pooled, _extremes(np.array(list(self.spans.values())))))
         return [
             sg.Chart("groups", "Each group's line", "lines", series, self.design.points.names[0], self.design.target)
         ]

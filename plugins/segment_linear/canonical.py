@@ -21,14 +21,17 @@ _HEADINGS = {
 
 class Functions:
     def __init__(self, groups: Groups) -> None:
-        self.groups, kept, within = groups, groups.kept, groups.within
+        self.groups = groups
+        kept, within = groups.kept, groups.within
         self.terms = [groups.points.names[j] for j in kept]
         offsets, size = groups.means - within.mean, min(len(kept), len(groups.sizes) - 1)
         between = np.sqrt(groups.sizes / groups.df)[:, None] * offsets @ groups.whitener
         _, singular, vectors = np.linalg.svd(between, full_matrices=False)
         self.eigenvalues, raw = np.square(singular[:size]), groups.whitener @ vectors[:size].T
         spread = np.sqrt(within.squares / groups.df)[:, None]
-        self.raw = raw * np.sign((raw * spread)[np.abs(raw * spread).argmax(0), np.arange(size)])
+        standardized = raw * spread
+        largest = standardized[np.abs(standardized).argmax(0), np.arange(size)]
+        self.raw = raw * np.sign(largest)  # a function's sign is arbitrary, so its largest weight is made positive
         self.standardized = (self.raw * spread)[kept]
         self.structure = (within.root.T @ (within.root @ self.raw))[kept] / groups.df / spread[kept]
         self.centroids = offsets @ self.raw
@@ -123,10 +126,9 @@ class Functions:
         groups, rows = self.groups, some_rows(len(self.groups.points), 20_000)
         scores = (groups.points.values[rows] - groups.within.mean) @ self.raw[:, 0]
         cases = np.ones(len(rows)) if groups.points.frequency is None else groups.points.frequency[rows]
-        edges, series = np.histogram_bin_edges(scores, 20), []
+        edges = np.histogram_bin_edges(scores, 20)
+        middles, series = ((edges[1:] + edges[:-1]) / 2).tolist(), []
         for code, name in enumerate(groups.classes):
             counts = np.histogram(scores, edges, weights=cases * (groups.outcome[rows] == code))[0]
-            series.append(
-                sg.Series(name, ((edges[1:] + edges[:-1]) / 2).tolist(), (counts / (counts.sum() or 1)).tolist())
-            )
+            series.append(sg.Series(name, middles, (counts / (counts.sum() or 1)).tolist()))
         return sg.Chart("scores", "Scores", "lines", series, "Function 1", "Share of the class", percent="y", rows=True)

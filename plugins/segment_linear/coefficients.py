@@ -18,10 +18,11 @@ class Matrices(NamedTuple):
 
 def pearson(values: sg.Floats, frequency: sg.Floats | None = None) -> Matrices:
     """Entry [a, b] of each sum is over column a, in the rows that also have b."""
-    cases, width = np.ones(len(values)) if frequency is None else frequency, values.shape[1]
-    totals = cases @ values
+    cases = np.ones(len(values)) if frequency is None else frequency
+    totals, width = cases @ values, values.shape[1]
+    complete = not np.isnan(totals).any()
     with np.errstate(divide="ignore", invalid="ignore"):
-        if complete := not np.isnan(totals).any():
+        if complete:
             centred = values - totals / cases.sum()
             n, sums = np.full((width, width), cases.sum()), (cases @ centred)[:, None]
         else:
@@ -64,7 +65,8 @@ def kendall(values: sg.Floats) -> Matrices:
         found = kendalltau(*(columns[j][rows] for j in pair), method="asymptotic")
         return found.statistic, found.pvalue
 
-    pairs, p = [pair for pair in combinations(range(len(columns)), 2) if n[pair] > 2], np.full_like(r, np.nan)
+    pairs = [pair for pair in combinations(range(len(columns)), 2) if n[pair] > 2]
+    p = np.full_like(r, np.nan)
     for (a, b), found in zip(pairs, sg.in_parallel(tau, pairs, len(values), "Correlating pair"), strict=True):
         r[a, b], p[a, b] = r[b, a], p[b, a] = found
     return Matrices(n, r, p=p)
@@ -81,7 +83,8 @@ def partialled(whole: Matrices, size: int) -> tuple[Matrices, int]:
     if whole.covariance is not None:
         variances = np.diag(whole.covariance)[:size]
         covariance = left * np.sqrt(np.outer(variances, variances))
-    r, p = np.clip(left / np.outer(spread, spread), -1, 1), None if whole.p is None else np.full_like(left, np.nan)
+    r = np.clip(left / np.outer(spread, spread), -1, 1)
+    p = None if whole.p is None else np.full_like(left, np.nan)  # a partial tau has no standard test
     return Matrices(whole.n[:size, :size], r, covariance, p), round(np.trace(inverse @ among))
 
 

@@ -27,12 +27,14 @@ def kendall(design: sg.Design, settings: sg.Settings) -> sg.Fit:
 
 
 def _fit(design: sg.Design, coefficient: Callable[[sg.Points], coefficients.Matrices]) -> sg.Fit:
-    points, names, held, notes = design.points, design.points.names, 0, []
+    points, names = design.points, design.points.names
+    held, notes = 0, []
     if len(names) < 2:
         raise sg.SegmentError(f"A correlation needs two columns of numbers, and there is only {names[0]!r}. Name more.")
     if design.controls is None:
         found = coefficient(points)
-        notes += [] if points.complete else ["Each pair uses the rows that have both values."]
+        if not points.complete:
+            notes.append("Each pair uses the rows that have both values.")
     else:
         joined = replace(points, values=np.hstack([points.values, design.controls.values]))
         rows = np.flatnonzero(~np.isnan(joined.values).any(1))
@@ -80,11 +82,16 @@ def _pairs(found: coefficients.Matrices, names: tuple[str, ...], held: int) -> p
     return frame_of(a=named.gather(at[0]), b=named.gather(at[1]), n=counts_of(n), r=r, p=p, **covariance)
 
 
+def _strength(r: float) -> str:
+    if abs(r) >= 0.5:
+        return "strong"
+    return "moderate" if abs(r) >= 0.3 else "weak"
+
+
 def _findings(ranked: pl.DataFrame) -> list[str]:
     clear = ranked.filter(pl.col("p").fill_null(0) < SIGNIFICANT)
     findings = [
-        f"Higher {a} goes with {'higher' if r > 0 else 'lower'} {b}: a "
-        f"{'strong' if abs(r) >= 0.5 else 'moderate' if abs(r) >= 0.3 else 'weak'} link ({r:.2f})."
+        f"Higher {a} goes with {'higher' if r > 0 else 'lower'} {b}: a {_strength(r)} link ({r:.2f})."
         for a, b, r in clear.select("a", "b", "r").head(3).rows()
     ]
     return findings or ["No two columns are linked more closely than chance would explain."]

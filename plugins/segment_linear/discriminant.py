@@ -29,7 +29,8 @@ def fit(design: sg.Design, settings: DiscriminantSettings) -> sg.Fit:
     assert design.outcome is not None
     points, linear = design.points, settings.boundary == "linear"
     groups = Groups(points, design.outcome.astype(np.intp), design.classes)
-    singular = sg.listed((f"{sg.listed(v, most=4)} in class {k}" for k, v in groups.singular().items()), most=3)
+    faults = [f"{sg.listed(columns, most=4)} in class {name}" for name, columns in groups.singular().items()]
+    singular = sg.listed(faults, most=3)
     if singular and not linear:
         raise sg.SegmentError(
             f"A quadratic boundary needs every term to vary on its own within every class, which fails for {singular}. "
@@ -40,7 +41,8 @@ def fit(design: sg.Design, settings: DiscriminantSettings) -> sg.Fit:
     distances = groups.held_out_linear() if linear else groups.held_out_quadratic()
     accuracy, held_out = _leave_one_out(design, np.log(priors)[:, None] - distances / 2)
 
-    overall, (m, f, df1, df2) = functions.tests().row(0, named=True), groups.box_m()
+    overall = functions.tests().row(0, named=True)
+    m, f, df1, df2 = groups.box_m()
     stats = {name: overall[name] for name in ("wilks_lambda", "chi_square", "df", "p")}
     stats |= {"box_m": float(m), "box_m_p": float(fdtrc(df1, df2, f)), "leave_one_out_accuracy": accuracy}
     box = sg.Sheet(
@@ -95,9 +97,17 @@ def _leave_one_out(design: sg.Design, scores: sg.Floats) -> tuple[float, sg.Shee
     counts = {f"predicted_{name}": counts_of(column) for name, column in zip(design.classes, table.T, strict=True)}
     frame = frame_of(actual=list(design.classes), **counts, correct=np.diag(table) / table.sum(1))
     about = "Each case gets the class of least expected cost, from a model fitted to all the others."
-    headings = {name: name[0].upper() + name[1:].replace("_", " ", 1) for name in frame.columns}
+    predicted = {f"predicted_{name}": f"Predicted {name}" for name in design.classes}
+    headings = {"actual": "Actual", **predicted, "correct": "Correct"}
     sheet = sg.Sheet(
-        "leave_one_out", "Leave-one-out classification", frame, about, ["correct"], headings, True, counts=list(counts)
+        "leave_one_out",
+        "Leave-one-out classification",
+        frame,
+        about,
+        ["correct"],
+        headings,
+        printed=True,
+        counts=list(counts),
     )
     return float(np.trace(table) / table.sum()), sheet
 

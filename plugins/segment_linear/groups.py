@@ -7,23 +7,19 @@ import numpy as np
 import segment as sg
 from segment_linear.scatter import Scatter, projected, triangle
 
+_BLOCK = 8_192  # rows that stay in the cache while every class is measured
+
 
 def members(groups: sg.Ints, size: int) -> list[sg.Ints]:
     return [np.flatnonzero(groups == code) for code in range(size)]
 
 
-_BLOCK = 8_192  # rows that stay in the cache while every class is measured
-
-
 class Groups:
     def __init__(self, points: sg.Points, outcome: sg.Ints, classes: Sequence[str]) -> None:
         self.points, self.outcome, self.classes = points, outcome, classes
-        frequency = points.frequency
-        self.each = [
-            Scatter.of(points.values.take(rows, 0), None if frequency is None else frequency[rows])
-            for rows in members(outcome, len(classes))
-        ]
-        self.sizes, self.means = np.array([own.n for own in self.each]), np.array([own.mean for own in self.each])
+        self.each = [Scatter.of_rows(points.values, points.frequency, rows) for rows in members(outcome, len(classes))]
+        self.sizes = np.array([own.n for own in self.each])
+        self.means = np.array([own.mean for own in self.each])
         self.n = float(self.sizes.sum())
         self.df = self.n - len(classes)
         self.within = Scatter(
@@ -65,13 +61,13 @@ class Groups:
         if second > first**2:
             return m, m * (1 - first - df1 / df2) / df1, df1, df2
         limit = df2 / (1 - first + 2 / df2)
-        return m, df2 * m / (df1 * (limit - m)) if m < limit else np.inf, df1, df2
+        f = df2 * m / (df1 * (limit - m)) if m < limit else np.inf
+        return m, f, df1, df2
 
     def held_out_linear(self) -> sg.Floats:
         """Classes x rows of squared distances, each row's from a fit without it (Lachenbruch and Mickey 1968)."""
-        rows, centres = (
-            projected(values, self.within.mean, self.whitener) for values in (self.points.values, self.means)
-        )
+        rows = projected(self.points.values, self.within.mean, self.whitener)
+        centres = projected(self.means, self.within.mean, self.whitener)
         squares = np.square(centres).sum(0)[:, None] - 2 * centres.T @ rows + np.einsum("ij,ij->j", rows, rows)
         own, stretch, room = self._without_each_row(squares, np.full(len(self.sizes), self.df))
         gaps = np.square(centres[:, :, None] - centres[:, None]).sum(0)

@@ -30,7 +30,8 @@ class Line:
 
     @property
     def r2(self) -> float:
-        return self.explained / total if (total := self.explained + self.residual) else np.nan
+        total = self.explained + self.residual
+        return self.explained / total if total else np.nan
 
     @property
     def margin(self) -> float:
@@ -43,9 +44,14 @@ class Line:
         """F and p for a sum of squares, against this line's residuals."""
         return f_test(squares, df, self.residual, self.df)
 
+    def overall_test(self) -> tuple[float, float]:
+        """F and p for all the terms together."""
+        return self.f_test(self.explained, len(self.kept))
+
     def squares_of(self, terms: Sequence[int]) -> float:
         """What the residual sum of squares would gain without these terms."""
-        return float(np.square(np.linalg.solve(triangle(self.whitener[terms].T).T, self.slopes[terms])).sum())
+        root = triangle(self.whitener[terms].T)  # root' root is their slopes' covariance, over the residual variance
+        return float(np.square(np.linalg.solve(root.T, self.slopes[terms])).sum())
 
     def leverage(self, values: sg.Floats) -> sg.Floats:
         return np.asarray(1 / self.scatter.n + np.square((values - self.centre) @ self.whitener).sum(1))

@@ -38,10 +38,8 @@ class Estimate:
         """The chi-square for the flagged coefficients all being 0."""
         at = np.flatnonzero(tested)
         errors = np.sqrt(np.diag(self.covariance)[at])
-        z, correlation = (
-            self.coefficients.ravel()[at] / errors,
-            self.covariance[np.ix_(at, at)] / errors / errors[:, None],
-        )
+        z = self.coefficients.ravel()[at] / errors
+        correlation = self.covariance[np.ix_(at, at)] / errors / errors[:, None]
         return float(z @ np.linalg.pinv(correlation, hermitian=True) @ z)
 
 
@@ -85,7 +83,8 @@ class Logit:
             raise sg.SegmentError("The logistic model did not settle. Use fewer predictors, or merge rare categories.")
         separates = np.abs(step @ terms).max() > 0.1  # the logits still move, though the likelihood does not
         whole = np.kron(np.eye(len(weights)), to_own_units)
-        coefficients, drift = weights @ to_own_units.T, separates * step @ to_own_units.T
+        coefficients = weights @ to_own_units.T
+        drift = step @ to_own_units.T if separates else np.zeros_like(coefficients)
         return Estimate(kept, height, chances, coefficients, whole @ covariance @ whole.T, drift, iteration)
 
     def score_test(self, current: Estimate, column: str) -> tuple[float, int]:

@@ -34,7 +34,8 @@ def fit(design: sg.Design, settings: LogisticSettings) -> sg.Fit:
         )
     places, classes = np.argsort(order), [design.classes[code] for code in order]
     model = Logit(points, places[design.outcome], len(order))
-    columns, parts = list(dict.fromkeys(points.columns)), list[sg.Sheet | sg.Chart]()
+    columns = list(dict.fromkeys(points.columns))
+    parts: list[sg.Sheet | sg.Chart] = []
     if settings.entry != "all":
         columns, steps = select(model, settings.entry == "forward", settings.p_enter, settings.p_remove)
         parts.append(steps)
@@ -120,9 +121,8 @@ def _hosmer_lemeshow(
     risk = np.round(1 - chances[0], 12)
     cuts = np.quantile(risk, np.arange(1, 10) / 10, weights=model.points.frequency, method="inverted_cdf")
     tenth = np.searchsorted(cuts, risk)
-    observed, expected = (
-        np.array([np.bincount(tenth, model.cases * row) for row in rows]) for rows in (model.observed, chances)
-    )
+    observed = np.array([np.bincount(tenth, model.cases * row) for row in model.observed])
+    expected = np.array([np.bincount(tenth, model.cases * row) for row in chances])
     filled = observed.any(0)
     observed, expected = observed[:, filled], expected[:, filled]
     n, df = observed.sum(0), max(0, (int(filled.sum()) - 2) * (len(classes) - 1))
@@ -135,13 +135,6 @@ def _hosmer_lemeshow(
     ]
     lines.append(sg.Series("Perfect", [0.0, 1.0], [0.0, 1.0], reference=True))
     about = "Cases in tenths, by their predicted chance."
-    return (
-        statistic,
-        df,
-        [
-            sg.Sheet("hosmer_lemeshow", "Hosmer-Lemeshow groups", frame, about, appendix=True, counts=["n", *counts]),
-            sg.Chart("calibration", "Calibration", "lines", lines, "Predicted", "Observed", about, "xy").resting_on(
-                observed.ravel()
-            ),
-        ],
-    )
+    sheet = sg.Sheet("hosmer_lemeshow", "Hosmer-Lemeshow groups", frame, about, appendix=True, counts=["n", *counts])
+    chart = sg.Chart("calibration", "Calibration", "lines", lines, "Predicted", "Observed", about, percent="xy")
+    return statistic, df, [sheet, chart.resting_on(observed.ravel())]

@@ -11,7 +11,8 @@ from segment_linear.likelihood import Estimate, Logit, softmax
 from segment_linear.scatter import INFLATED, inflation
 from segment_linear.showing import INTERCEPT, SIGNIFICANT, chi_square_p, contrast, effects_chart, frame_of
 
-_Z = 1.959963984540054
+_Z = 1.959963984540054  # standard errors in half of a 95% interval
+_RUNAWAY = 1e-3  # a coefficient that still drifts by more has no finite estimate
 _LARGE_UNITS = 100  # from this standard deviation on, the odds ratio for one unit prints as 1
 _EFFECTS = ("odds_ratio", "low", "high", "delta_p")
 _HEADINGS = {
@@ -37,7 +38,7 @@ class Effects:
         self.columns = ["", *(points.columns[j] for j in kept)]
         self.nominal = np.append(False, ~points.continuous[kept])
         mean, squares = scatter.mean[kept], scatter.squares[kept]
-        binary = np.isclose(squares, scatter.n * mean * (1 - mean), 1e-9, 0)  # the spread of a term of 0s and 1s
+        binary = np.isclose(squares, scatter.n * mean * (1 - mean), rtol=1e-9, atol=0)  # as 0s and 1s spread
         self.change = np.append(1, np.where(binary, 1, np.sqrt(squares / (scatter.n - 1))))  # a typical one
 
         uncentre = np.eye(len(self.terms))
@@ -45,7 +46,7 @@ class Effects:
         whole = np.kron(np.eye(len(classes) - 1), uncentre)
         self.estimate = found.coefficients @ uncentre.T
         self.drift = np.abs(found.drift @ uncentre.T) * self.change
-        self.unbounded = self.drift > 1e-3
+        self.unbounded = self.drift > _RUNAWAY
         variance = ((whole @ found.covariance) * whole).sum(1).reshape(self.estimate.shape)
         self.se = np.sqrt(np.where(self.unbounded, np.nan, variance))
         self.wald = np.square(self.estimate / self.se)
@@ -118,14 +119,19 @@ class Effects:
             row, j = divmod(int(place), len(self.terms))
             if distinct[j] and len(clearest) < 3 and chi_square_p(self.wald[row, j], 1) < SIGNIFICANT:
                 clearest.setdefault(self.columns[j], self._sentence(row, j, references))
-        separated = self._separating()
-        warning = f"Some outcomes are told apart without error by {sg.listed(separated, most=4)}; see the notes."
-        return [*clearest.values(), *[warning] * bool(separated)]
+        findings = list(clearest.values())
+        if separating := self._separating():
+            which = sg.listed(separating, most=4)
+            findings.append(f"Some outcomes are told apart without error by {which}; see the notes.")
+        return findings
 
     def _sentence(self, row: int, j: int, references: Mapping[str, str]) -> str:
-        column, ratio = self.columns[j], float(np.exp(min(self.estimate[row, j] * self.change[j], 700)))
-        size = f"{ratio:.1f} times as high" if ratio >= 2 else f"{sg.percent(abs(ratio - 1), 0)} higher"
-        size = size if ratio > 1 else f"{sg.percent(1 - ratio, 0)} lower"
+        column = self.columns[j]
+        ratio = float(np.exp(min(self.estimate[row, j] * self.change[j], 700)))  # beyond that, exp overflows
+        if ratio >= 2:
+            size = f"{ratio:.1f} times as high"
+        else:
+            size = f"{sg.percent(abs(ratio - 1), 0)} {'higher' if ratio > 1 else 'lower'}"
         unit = "" if self.change[j] == 1 else " (one standard deviation)"
         when = f"when {column} is higher by {sg.figure(self.change[j])}{unit}"
         if self.nominal[j]:
@@ -136,7 +142,7 @@ class Effects:
     def _separating(self) -> list[str]:
         """The columns that run away fastest. Under complete separation, the others are only dragged along."""
         drift = self.drift[:, 1:].max(0)
-        least = 0.2 * drift.max(initial=0) if self._is_complete else 1e-3
+        least = 0.2 * drift.max(initial=0) if self._is_complete else _RUNAWAY
         return list(dict.fromkeys(self.columns[j + 1] for j in np.argsort(-drift, kind="stable") if drift[j] > least))
 
     @property

@@ -35,7 +35,8 @@ def fit(design: sg.Design, settings: sg.Settings) -> sg.Fit:
         )
     if np.isnan(line.r2):
         raise sg.SegmentError(f"{design.target!r} is the same in every usable row. Choose a target that varies.")
-    n, (f, p) = line.scatter.n, line.f_test(line.explained, len(line.kept))
+    n = line.scatter.n
+    f, p = line.overall_test()
     stats = {
         "r2": line.r2,
         "adjusted_r2": 1 - (1 - line.r2) * (n - 1) / line.df,
@@ -60,9 +61,12 @@ def fit(design: sg.Design, settings: sg.Settings) -> sg.Fit:
     notes += collinearity_notes(line.scatter, line.kept, points.columns)
     lines = [line]
     if design.groups is not None:
-        by = GroupLines(design, both, line)
-        stats, parts, lines = stats | by.stats(), parts + by.parts(), [*by.lines(), line]
-        findings, notes = findings + by.findings(), notes + by.notes()
+        by_group = GroupLines(design, both, line)
+        lines = [*by_group.lines(), line]
+        stats |= by_group.stats()
+        parts += by_group.parts()
+        findings += by_group.findings()
+        notes += by_group.notes()
     figures = {
         "R²": f"{stats['r2']:.3f}",
         "Adjusted R²": f"{stats['adjusted_r2']:.3f}",
@@ -77,12 +81,13 @@ def predict(design: sg.Design, state: dict[str, Any], settings: sg.Settings) -> 
     values, centre, slopes, level = design.points.values, state["centre"], state["slopes"], state["level"]
     if design.groups is None:
         return np.asarray(projected(values, centre[-1], slopes[-1, :, None])[0] + level[-1])
-    own = np.minimum(design.groups, len(level) - 1)
+    own = np.minimum(design.groups, len(level) - 1)  # a group that training never saw gets the pooled line too
     return np.asarray(np.einsum("ij,ij->i", values - centre[own], slopes[own]) + level[own])
 
 
 def _anova(line: Line) -> sg.Sheet:
-    (f, p), df = line.f_test(line.explained, len(line.kept)), len(line.kept)
+    f, p = line.overall_test()
+    df = len(line.kept)
     frame = frame_of(
         source=["Regression", "Residual", "Total"],
         sum_of_squares=[line.explained, line.residual, line.explained + line.residual],
@@ -115,17 +120,16 @@ def _residual_charts(line: Line, design: sg.Design) -> list[sg.Chart]:
     values = design.points.values[rows]
     fitted = (values - line.centre) @ line.slopes + line.level
     residuals = (design.outcome[rows] - fitted) / (line.variance**0.5 or 1)
-    normal, unit = ndtri((np.arange(len(rows)) + 0.625) / (len(rows) + 0.25)).tolist(), "Standardized residual"
-    ends = [normal[0], normal[-1]]
-    views = {
-        "residuals": ("Residuals", "Predicted", fitted.tolist(), "A curve or a funnel means that a line fits badly."),
-        "leverage": ("Influence", "Leverage", line.leverage(values).tolist(), "Far-right outliers pull the line most."),
-    }
+    normal = ndtri((np.arange(len(rows)) + 0.625) / (len(rows) + 0.25)).tolist()  # Blom's scores
+    ends, unit = [normal[0], normal[-1]], "Standardized residual"
+
+    def against(name: str, title: str, x_label: str, x: sg.Floats, about: str) -> sg.Chart:
+        series = [sg.Series("", x.tolist(), residuals.tolist())]
+        return sg.Chart(name, title, "points", series, x_label, unit, about, rows=True)
+
     return [
-        *(
-            sg.Chart(name, title, "points", [sg.Series("", x, residuals.tolist())], label, unit, about, rows=True)
-            for name, (title, label, x, about) in views.items()
-        ),
+        against("residuals", "Residuals", "Predicted", fitted, "A curve or a funnel means that a line fits badly."),
+        against("leverage", "Influence", "Leverage", line.leverage(values), "Far-right outliers pull the line most."),
         sg.Chart(
             "normal",
             "Normal plot of residuals",

@@ -40,6 +40,10 @@ class Scatter:
         n = len(values) if frequency is None else frequency.sum()
         return cls(float(n), values[0] + root[0, 1:] / root[0, 0], root[1:, 1:])
 
+    @classmethod
+    def of_rows(cls, values: sg.Floats, frequency: sg.Floats | None, rows: sg.Ints) -> "Scatter":
+        return cls.of(values.take(rows, 0), None if frequency is None else frequency[rows])
+
     @property
     def squares(self) -> sg.Floats:
         return np.asarray(np.square(self.root).sum(0))
@@ -72,12 +76,11 @@ class Scatter:
             slopes = whitener @ (self.root[:, term] @ self.root @ whitener)
             sources = np.flatnonzero(np.abs(slopes) * sizes > 1e-5 * sizes[term]).tolist()
             by_sources.setdefault(tuple(names[j] for j in sources), []).append(names[term])
-        return [
-            f"Left out {sg.listed(dropped, most=8)}: "
-            + (f"fully determined by {sg.listed(sources, most=6)}" if sources else "constant")
-            + f"{where}."
-            for sources, dropped in by_sources.items()
-        ]
+        notes = []
+        for repeated, dropped in by_sources.items():
+            reason = f"fully determined by {sg.listed(repeated, most=6)}" if repeated else "constant"
+            notes.append(f"Left out {sg.listed(dropped, most=8)}: {reason}{where}.")
+        return notes
 
 
 def inflation(scatter: Scatter, kept: Sequence[int]) -> sg.Floats:

@@ -24,7 +24,7 @@ def counts_of(values: Any) -> pl.Series:
 def matrix_frame(heading: str, rows: Sequence[str], columns: Sequence[str], values: sg.Floats) -> pl.DataFrame:
     while heading in columns:
         heading += "_"
-    return pl.DataFrame({heading: list(rows)} | dict(zip(columns, values.T, strict=True))).fill_nan(None)
+    return frame_of(**{heading: list(rows)}, **dict(zip(columns, values.T, strict=True)))
 
 
 def contrast(column: str, term: str, references: Mapping[str, str]) -> str:
@@ -40,8 +40,8 @@ def some_rows(height: int, most: int = 2000) -> sg.Ints:
 def effects_chart(title: str, unit: str, terms: Sequence[str], effects: sg.Floats, margins: sg.Floats) -> sg.Chart:
     """The largest effects, with their intervals."""
     order = [j for j in np.argsort(-np.abs(effects), kind="stable") if np.isfinite(margins[j])][:_MOST_BARS]
-    ends = [(effects + side * margins)[order].tolist() for side in (0, -1, 1)]
-    bars = [sg.Series("", [terms[j] for j in order], ends[0], ends[1], ends[2])] if order else []
+    sizes, lows, highs = (values[order].tolist() for values in (effects, effects - margins, effects + margins))
+    bars = [sg.Series("", [terms[j] for j in order], sizes, lows, highs)] if order else []
     return sg.Chart("effects", title, "bars", bars, y_label=unit, about="Lines are 95% intervals.")
 
 

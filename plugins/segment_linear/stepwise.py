@@ -25,7 +25,8 @@ def select(model: Logit, forward: bool, enter: float, remove: float) -> tuple[li
     """Stops when no column qualifies. An entry never returns to an earlier model, so the search cannot cycle."""
     every = list(dict.fromkeys(model.points.columns))
     chosen = frozenset(() if forward else every)
-    current, seen, steps = model.fit(chosen), {chosen}, list[tuple[object, ...]]()
+    current, seen = model.fit(chosen), {chosen}
+    steps: list[tuple[object, ...]] = []
     while True:
         inside = [column for column in every if column in chosen]
         outside = [column for column in every if chosen | {column} not in seen]
@@ -35,7 +36,8 @@ def select(model: Logit, forward: bool, enter: float, remove: float) -> tuple[li
         chosen ^= {test.column}
         seen.add(chosen)
         current = model.fit(chosen)
-        action, p = "entered" if test.column in chosen else "removed", float(chi_square_p(test.chi_square, test.df))
+        action = "entered" if test.column in chosen else "removed"
+        p = float(chi_square_p(test.chi_square, test.df))
         steps.append((len(steps) + 1, action, *test, p, -2 * current.log_likelihood))
 
 

@@ -33,4 +33,6 @@ def dimensions_to_keep(eigenvalues: sg.Floats, asked: int) -> tuple[int, list[st
     found = int((without_rounding(eigenvalues) > 0).sum())
     if not found:
         raise sg.SegmentError("The rows do not differ, so there is nothing to map. Use more rows or other columns.")
-    return min(asked, found), [f"The data have only {sg.counted(found, 'dimension')}."] * (found < asked)
+    if found < asked:
+        return found, [f"The data have only {sg.counted(found, 'dimension')}."]
+    return asked, []

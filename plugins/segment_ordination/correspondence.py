@@ -9,6 +9,7 @@ from segment_ordination.axes import dimensions_to_keep, signs
 from segment_ordination.crosstab import Crosstab, crosstab
 
 _MOST_DRAWN = 60
+_NO_INERTIA = 1e-24  # but for rounding
 
 
 def fit(design: sg.Design, settings: sg.Settings) -> sg.Fit:
@@ -22,17 +23,18 @@ def fit(design: sg.Design, settings: sg.Settings) -> sg.Fit:
     residuals = (table.counts / n - expected) / np.sqrt(expected)
     left, singular, right = np.linalg.svd(residuals, full_matrices=False)
     eigenvalues = np.square(singular[:-1])  # centring removes one dimension
-    if eigenvalues[0] < 1e-24:
+    if eigenvalues[0] < _NO_INERTIA:
         raise sg.SegmentError("Every row has the same profile, so there is nothing to map. Choose other columns.")
     kept, notes = dimensions_to_keep(eigenvalues, design.dimensions)
-    rows, columns = (
-        vectors[:, :kept] * singular[:kept] / np.sqrt(mass)[:, None]
-        for vectors, mass in ((left, row_mass), (right.T, column_mass))
-    )
+    rows = left[:, :kept] * singular[:kept] / np.sqrt(row_mass)[:, None]
+    columns = right.T[:, :kept] * singular[:kept] / np.sqrt(column_mass)[:, None]
     rows, columns = rows * signs(rows), columns * signs(rows)
 
-    inertia, df, shares = float(eigenvalues.sum()), (len(rows) - 1) * (len(columns) - 1), showing.shares_of(eigenvalues)
-    p, explained = float(chdtrc(df, n * inertia)), float(shares[:kept].sum())
+    inertia, shares = float(eigenvalues.sum()), showing.shares_of(eigenvalues)
+    explained = float(shares[:kept].sum())
+    df = (len(rows) - 1) * (len(columns) - 1)
+    p = float(chdtrc(df, n * inertia))
+    related = p < 0.05
     stats = {
         "dimensions": kept,
         "explained": explained,
@@ -40,6 +42,7 @@ def fit(design: sg.Design, settings: sg.Settings) -> sg.Fit:
         "chi_square": n * inertia,
         "df": df,
         "p": p,
+        "n": sg.whole_counts("n", np.array([n])).item(),
     }
     adjusted = residuals * np.sqrt(n / np.outer(1 - row_mass, 1 - column_mass))
     shown = showing.some_rows(len(rows), design.seed)
@@ -55,10 +58,10 @@ def fit(design: sg.Design, settings: sg.Settings) -> sg.Fit:
         *_residuals(table, n * expected, adjusted),
     ]
     findings = [
-        f"{table.titles[0]} and {table.titles[1]} are {'' if p < 0.05 else 'not clearly '}related ({sg.p_value(p)}).",
+        f"{table.titles[0]} and {table.titles[1]} are {'' if related else 'not clearly '}related ({sg.p_value(p)}).",
         showing.kept_finding(explained, kept, "the table's departure from independence (its inertia)"),
     ]
-    if p < 0.05:
+    if related:
         i, j = np.unravel_index(adjusted.argmax(), adjusted.shape)
         ratio = table.counts[i, j] / (n * expected[i, j])
         findings.append(
@@ -72,12 +75,9 @@ def fit(design: sg.Design, settings: sg.Settings) -> sg.Fit:
     if (sparse := float((n * expected < 5).mean())) > 0.2:
         notes.append(f"{sg.percent(sparse, 0)} of the cells expect fewer than 5 cases, so the p-value is rough.")
     figures = {"Inertia": sg.figure(inertia), "Chi-square": sg.figure(n * inertia)}
-    fitted = np.vstack([rows, np.full(kept, np.nan)]).T.take(table.row_of, 1).T
-    return sg.Fit(stats | {"n": _counts(np.array([n]))[0]}, parts, findings, figures, notes=notes, fitted=fitted)
-
-
-def _counts(values: sg.Floats) -> pl.Series:
-    return pl.Series(values) if (values % 1).any() else pl.Series(values).cast(pl.Int64)
+    with_blank = np.vstack([rows, np.full(kept, np.nan)])  # for a `row_of` of -1
+    fitted = with_blank.T.take(table.row_of, 1).T
+    return sg.Fit(stats, parts, findings, figures, notes=notes, fitted=fitted)
 
 
 def _points(
@@ -89,13 +89,13 @@ def _points(
     frame = pl.DataFrame(
         {
             "category": labels,
-            "n": _counts(totals),
+            "n": sg.whole_counts("n", totals),
             "mass": mass,
             **showing.by_dimension(coordinates),
             "inertia": inertia,
+            **contributions,
+            "quality": squares.sum(1) / np.where(inertia > _NO_INERTIA, inertia, np.nan),
         }
-        | contributions
-        | {"quality": squares.sum(1) / np.where(inertia > 1e-24, inertia, np.nan)}
     ).fill_nan(None)
     about = "A contribution is a share of the dimension's inertia; quality is the share of its own that the map shows."
     return sg.Sheet(name, title, frame, about, ["mass", *contributions, "quality"], printed=True)
@@ -106,7 +106,7 @@ def _residuals(table: Crosstab, expected: sg.Floats, adjusted: sg.Floats) -> lis
     cells = {
         "row": pl.Series(table.rows).gather(i),
         "column": pl.Series(table.columns).gather(j),
-        "n": _counts(table.counts.ravel()),
+        "n": sg.whole_counts("n", table.counts.ravel()),
         "expected": expected.ravel(),
         "residual": ((table.counts - expected) / np.sqrt(expected)).ravel(),
         "adjusted": adjusted.ravel(),

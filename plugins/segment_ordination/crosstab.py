@@ -21,7 +21,9 @@ def crosstab(design: sg.Design) -> Crosstab:
     points = design.points
     nominal, numbers = np.flatnonzero(~points.continuous), np.flatnonzero(points.continuous)
     cases = points.frequency
-    if not ((len(nominal) == 2 and not len(numbers)) or (len(nominal) <= 1 and len(numbers) > 1)):
+    two_nominal = len(nominal) == 2 and not len(numbers)
+    already_counted = len(nominal) <= 1 and len(numbers) > 1
+    if not (two_nominal or already_counted):
         raise sg.SegmentError(
             "Correspondence analysis takes two nominal columns, or columns of counts with at most one of row names, "
             f"but got {sg.listed(points.names, most=6)}. Choose with columns=, name a column of counts as frequency=, "
@@ -31,7 +33,7 @@ def crosstab(design: sg.Design) -> Crosstab:
         rows, row_of = points.categories[nominal[0]], points.values[:, nominal[0]].astype(np.intp)
     else:
         rows, row_of = design.labels or tuple(f"Row {i + 1}" for i in range(len(points))), np.arange(len(points))
-    if len(numbers):
+    if already_counted:
         columns, values = tuple(points.names[j] for j in numbers), points.values[:, numbers]
         if negative := [name for name, column in zip(columns, values.T, strict=True) if (column < 0).any()]:
             raise sg.SegmentError(f"Counts cannot be negative, as in {sg.listed(negative, most=4)}. Use method='pca'.")
@@ -44,7 +46,7 @@ def crosstab(design: sg.Design) -> Crosstab:
         cells = row_of * len(columns) + points.values[:, 1].astype(np.intp)
         counts = np.bincount(cells, cases, len(rows) * len(columns)).reshape(len(rows), -1)
 
-    has_row, has_column = (np.asarray(counts.any(axis)) for axis in (1, 0))
+    has_row, has_column = np.asarray(counts.any(1)), np.asarray(counts.any(0))
     if min(has_row.sum(), has_column.sum()) < 2:
         raise sg.SegmentError("The table needs two rows and two columns that hold counts. Choose other columns.")
     return Crosstab(

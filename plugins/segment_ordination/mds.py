@@ -53,7 +53,8 @@ def fit(design: sg.Design, settings: MdsSettings) -> sg.Fit:
             notes.append("The stress was still falling at the last iteration. Raise max_iter.")
         parts.append(_shepard(distances, found, design.seed))
 
-    coordinates, rows = coordinates * signs(coordinates), showing.some_rows(len(points), design.seed)
+    coordinates = coordinates * signs(coordinates)
+    rows = showing.some_rows(len(points), design.seed)
     parts.insert(0, showing.row_map(design, rows, coordinates[rows], shares[:kept] if classical else None))
     if design.labels:
         frame = pl.DataFrame({"label": design.labels, **showing.by_dimension(coordinates)})

@@ -47,7 +47,8 @@ def fit(design: sg.Design, settings: PcaSettings) -> sg.Fit:
         notes.append("The loadings, scores and map are rotated by varimax, with Kaiser normalization.")
 
     state, shares = {"centre": centre, "weights": weights * scale[:, None]}, variances / eigenvalues.sum()
-    rows, about = showing.some_rows(len(points), design.seed), "Columns that lie in one direction rise together."
+    rows = showing.some_rows(len(points), design.seed)
+    about = "Columns that lie in one direction rise together."
     parts += [
         _loadings("loadings", "Loadings", points, loadings, column_variances),
         showing.map_of("loadings", "Loadings", _spokes(loadings, points.names), shares, about, rows=False),
@@ -60,7 +61,9 @@ def fit(design: sg.Design, settings: PcaSettings) -> sg.Fit:
 
 
 def predict(design: sg.Design, state: dict[str, Any], settings: PcaSettings) -> sg.Floats:
-    return np.asarray((state["weights"].T @ design.points.values.T - (state["centre"] @ state["weights"])[:, None]).T)
+    weights = state["weights"]
+    scores = weights.T @ design.points.values.T  # dimensions x rows, so that each dimension is contiguous
+    return np.asarray((scores - (state["centre"] @ weights)[:, None]).T)
 
 
 def varimax(loadings: sg.Floats) -> sg.Floats:
@@ -70,6 +73,7 @@ def varimax(loadings: sg.Floats) -> sg.Floats:
     for _ in range(_MOST_SWEEPS):
         largest = 0.0
         for pair in combinations(range(len(turn)), 2):
+            # With a row's two loadings as a complex number, Kaiser's angle is a quarter of one argument.
             doubled = np.square(normal @ turn[:, pair] @ [1, 1j])
             angle = np.angle(np.square(doubled - doubled.mean()).sum()) / 4
             turn[:, pair] = turn[:, pair] @ [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
@@ -93,7 +97,8 @@ def _loadings(name: str, title: str, points: sg.Points, loadings: sg.Floats, var
 
 def _spokes(loadings: sg.Floats, names: tuple[str, ...]) -> list[sg.Series]:
     """Each column's point, and a line to it from the origin."""
-    lines = (loadings[:, None] * np.array([[0], [1], [np.nan]])).reshape(-1, loadings.shape[1])
+    stroke = np.array([[0], [1], [np.nan]])  # the origin, the point, and a break in the line
+    lines = (loadings[:, None] * stroke).reshape(-1, loadings.shape[1])
     return [replace(showing.placed("", lines, colour=0), form="lines", faint=True), showing.placed("", loadings, names)]
 
 

@@ -1,6 +1,7 @@
 """The tables and charts that every ordination has."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -35,14 +36,14 @@ def eigenvalue_parts(eigenvalues: sg.Floats, whole: str, level: float | None = N
         "cumulative": "Cumulative",
     }
     line = sg.Series("", numbers[:_MOST_IN_SCREE].tolist(), eigenvalues[:_MOST_IN_SCREE].tolist())
-    about, baseline = "Dimensions after the bend add little.", None if level is None else ("Average", level)
-    few = frame.height <= _MOST_PRINTED
-    every = sg.Sheet("dimensions", "Dimensions", frame, "", ["share", "cumulative"], headings, few, appendix=not few)
-    leading = sg.Sheet("leading", "Leading dimensions", frame.head(_MOST_PRINTED), "", every.percent, headings, True)
-    return [
-        *([every] if few else [leading, every]),
-        sg.Chart("scree", "Scree plot", "lines", [line], "Dimension", "Eigenvalue", about, baseline=baseline),
-    ]
+    about = "Dimensions after the bend add little."
+    baseline = None if level is None else ("Average", level)
+    scree = sg.Chart("scree", "Scree plot", "lines", [line], "Dimension", "Eigenvalue", about, baseline=baseline)
+    every = sg.Sheet("dimensions", "Dimensions", frame, percent=["share", "cumulative"], headings=headings)
+    if frame.height <= _MOST_PRINTED:
+        return [replace(every, printed=True), scree]
+    leading = replace(every, name="leading", title="Leading dimensions", frame=frame.head(_MOST_PRINTED), printed=True)
+    return [leading, replace(every, appendix=True), scree]
 
 
 def kept_finding(share: float, kept: int, whole: str) -> str:
@@ -56,18 +57,20 @@ def some_rows(height: int, seed: int) -> sg.Ints:
 
 def placed(name: str, coordinates: sg.Floats, labels: Sequence[str] = (), colour: int | None = None) -> sg.Series:
     """Points on the first two dimensions; with only one, along a line."""
-    x, y = np.pad(coordinates[:, :2], ((0, 0), (0, max(0, 2 - coordinates.shape[1])))).T.tolist()
+    x = coordinates[:, 0].tolist()
+    y = coordinates[:, 1].tolist() if coordinates.shape[1] > 1 else [0.0] * len(x)
     return sg.Series(name, x, y, colour=colour, labels=labels if len(labels) <= _MOST_LABELS else ())
 
 
 def map_of(
     name: str, title: str, series: list[sg.Series], shares: sg.Floats | None, about: str, rows: bool
 ) -> sg.Chart:
-    x, y = (
-        f"Dimension {j + 1}" + ("" if shares is None or j >= len(shares) else f" ({sg.percent(shares[j], 0)})")
-        for j in range(2)
-    )
-    return sg.Chart(name, title, "points", series, x, y, about, equal=True, rows=rows)
+    def axis(j: int) -> str:
+        if shares is None or j >= len(shares):
+            return f"Dimension {j + 1}"
+        return f"Dimension {j + 1} ({sg.percent(shares[j], 0)})"
+
+    return sg.Chart(name, title, "points", series, axis(0), axis(1), about, equal=True, rows=rows)
 
 
 def row_map(design: sg.Design, rows: sg.Ints, coordinates: sg.Floats, shares: sg.Floats | None) -> sg.Chart:
@@ -76,8 +79,12 @@ def row_map(design: sg.Design, rows: sg.Ints, coordinates: sg.Floats, shares: sg
     named, series = bool(design.labels) and len(rows) <= _MOST_LABELS, []
     for code in np.unique(groups):
         labels = [design.labels[row] for row in rows[groups == code]] if named else []
-        name = "" if design.groups is None else design.group_names[code] if code >= 0 else "No group"
-        series.append(placed(name, coordinates[groups == code], labels, None if design.groups is None else int(code)))
+        name, colour = "", None
+        if design.groups is not None:
+            name = design.group_names[code] if code >= 0 else "No group"
+            colour = int(code)
+        series.append(placed(name, coordinates[groups == code], labels, colour))
     about = "Rows that lie close together are alike."
-    about += f" A sample of {len(rows):,} is shown." if len(rows) < len(design.points) else ""
+    if len(rows) < len(design.points):
+        about += f" A sample of {len(rows):,} is shown."
     return map_of("map", "Map", series, shares, about, rows=True)
