@@ -13,6 +13,7 @@ Linkage = Literal["ward", "single", "complete", "average", "weighted", "centroid
 _FROM_CENTRES = ("ward", "centroid", "median")
 _CAN_INVERT = ("centroid", "median")
 _MOST_ROWS_FOR_SINGLE_BY_MATRIX = 500
+_COPIES_AT_ONCE = 64
 _ROUNDING = 1e-12
 
 
@@ -48,8 +49,10 @@ def agglomerate(points: sg.Points, request: sg.Request, settings: HierarchicalSe
     copies = np.bincount(original, minlength=len(values))
     distinct, repeats = np.flatnonzero(copies), np.flatnonzero(copies == 0)
     merges, unmeasured = _link(values[distinct], copies[distinct].astype(float), metric, linkage)
-    heights = merges.heights if linkage in _CAN_INVERT else np.maximum.accumulate(merges.heights)  # undoes rounding
-    if inversions := int((np.diff(heights) < -_ROUNDING * heights[1:]).sum()) if linkage in _CAN_INVERT else 0:
+    heights = merges.heights
+    if linkage not in _CAN_INVERT:
+        heights = np.maximum.accumulate(heights)  # undoes rounding
+    elif inversions := int((np.diff(heights) < -_ROUNDING * heights[1:]).sum()):
         notes.append(f"The height falls at {sg.counted(inversions, 'merge')}, as it can with {linkage} linkage.")
     of_copies = Merges(original[repeats], repeats, np.zeros(len(repeats)))
     merges = Merges.joined([of_copies, Merges(distinct[merges.first], distinct[merges.second], heights)])
@@ -75,8 +78,9 @@ def _first_copies(values: sg.Floats, metric: sg.Metric) -> sg.Ints:
     as_bytes = np.ascontiguousarray(values).view(f"V{values[0].nbytes}")[:, 0]
     _, first, group, copies = np.unique(as_bytes, return_index=True, return_inverse=True, return_counts=True)
     alike, repeated = np.ones(len(first), bool), np.flatnonzero(copies > 1)
-    for start in range(0, len(repeated), 64):  # Russell and Rao's coefficient, for one, keeps equal rows apart
-        groups = repeated[start : start + 64]
+    # Russell and Rao's coefficient, for one, keeps equal rows apart.
+    for start in range(0, len(repeated), _COPIES_AT_ONCE):
+        groups = repeated[start : start + _COPIES_AT_ONCE]
         alike[groups] = metric.distances(values[first[groups]], values[first[groups]]).diagonal() <= _ROUNDING
     return np.where(alike[group], first[group], rows)
 

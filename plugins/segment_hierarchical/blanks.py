@@ -16,7 +16,7 @@ def filled(values: sg.Floats, metric: sg.Metric) -> sg.Floats:
     blank = np.isnan(values)
     means = _known_mean(values, 0, np.zeros(values.shape[1]))
     # Sorted first, so that neither the sample nor its ties depend on the order of the rows.
-    donors = values[np.lexsort(values.T)[:: -(-len(values) // _MOST_DONORS)]]
+    donors = values[np.lexsort(values.T)[:: math.ceil(len(values) / _MOST_DONORS)]]
     # A donor's own blanks count as average. Were they skipped, one with few values would be near to many by chance.
     positions = np.where(np.isnan(donors), means, donors)
     neighbours, found = min(_MOST_NEIGHBOURS, math.isqrt(len(donors)) + 1, len(donors)), values.copy()

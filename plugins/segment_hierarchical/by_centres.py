@@ -41,7 +41,8 @@ class _Index(NamedTuple):
 
 
 def link(points: sg.Floats, sizes: sg.Floats, linkage: str) -> Merges:
-    (centres, unit), rows, ward = padded(points), len(points), linkage == "ward"
+    centres, unit = padded(points)
+    rows, ward = len(points), linkage == "ward"
     slack = 0.5 / (sizes if ward else np.ones(rows))
     forest = _Forest(centres, sizes.copy(), slack, np.empty(rows, np.intp), np.empty(rows), np.empty(rows))
     index, work = _indexed(forest), centres.size // 2

@@ -28,7 +28,8 @@ def _splits(distances: sg.Floats, rows: int) -> tuple[Merges, int]:
         if not even:
             least, greatest, lacking = survey(distances, rows, members, tallies)
             height = greatest if greatest >= 0 else height
-            even, unmeasured = greatest < 0 or (least == greatest and not lacking), max(unmeasured, lacking)
+            even = greatest < 0 or (least == greatest and not lacking)
+            unmeasured = max(unmeasured, lacking)
         if even:  # rows leave one by one, and need not be measured again
             parts = members[:1], members[1:]
         else:
@@ -45,7 +46,8 @@ def _coefficient(linkage: sg.Floats) -> float | None:
     if not linkage[:, 2].any():
         return None
     rows = len(linkage) + 1
-    return float(1 - (linkage[:, :2] < rows).sum(1) @ linkage[:, 2] / (rows * linkage[-1, 2]))
+    single_rows, diameters = (linkage[:, :2] < rows).sum(1), linkage[:, 2]
+    return float(1 - single_rows @ diameters / (rows * diameters[-1]))
 
 
 CLUSTERER = sg.Clusterer(

@@ -106,11 +106,13 @@ def _grow(
     splits: list[_Split] = []
     paths: list[tuple[str, ...]] = [()]
     for step in range(1, answers.shape[1] + 1):
-        offers = [
-            (*best, label)
-            for label, rows in enumerate(members)
-            if len(paths) < k and len(paths[label]) == step - 1 and (best := _best_column(answers[rows], weights[rows]))
-        ]
+        if len(paths) >= k:
+            break
+        offers = []
+        for label, rows in enumerate(members):
+            is_new = len(paths[label]) == step - 1  # an older cluster was found not to vary
+            if is_new and (best := _best_column(answers[rows], weights[rows])):
+                offers.append((*best, label))
         for _, column, label in sorted(offers, key=lambda offer: -offer[0])[: k - len(paths)]:
             rows, path = members[label], paths[label]
             first, second = rows[~answers[rows, column]], rows[answers[rows, column]]
@@ -139,11 +141,11 @@ def _sheets(
 
     schema = {"step": pl.Int64} | dict.fromkeys(("among", "split_by", "first", "second"), pl.String)
     sizes = ("n_first", "n_second")
-    steps = pl.DataFrame(
-        [(s.step, rule(s.path), points.names[s.column], *points.categories[s.column], *s.sizes) for s in splits],
-        schema | dict.fromkeys(sizes, pl.Float64),
-        orient="row",
-    )
+    rows = [
+        (split.step, rule(split.path), points.names[split.column], *points.categories[split.column], *split.sizes)
+        for split in splits
+    ]
+    steps = pl.DataFrame(rows, schema | dict.fromkeys(sizes, pl.Float64), orient="row")
     rules = pl.DataFrame({"cluster": numbers, "rule": [rule(path) for path in paths]}).sort("cluster")
     about = "Each group is split on the column that is most associated with the others within it."
     return [

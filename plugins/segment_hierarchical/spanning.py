@@ -15,10 +15,14 @@ def link(values: sg.Floats, metric: sg.Metric) -> tuple[Merges, int]:
     """The merges, and the number of pairs that have no distance."""
     rows, unmeasured = len(values), 0
     plain = metric.is_euclidean and not np.isnan(values).any()
-    waiting, unit = padded(metric.embed(values)) if plain else (values.copy(), 1.0)
     if plain:
+        waiting, unit = padded(metric.embed(values))
         waiting = waiting.T.copy().T  # as one wide tile
-    order, reach, found, newest = np.arange(rows), np.full(rows, np.inf), np.empty(rows), 0
+    else:
+        waiting, unit = values.copy(), 1.0
+    # The rows not yet reached stay at the front, each with its least distance to one that has been.
+    order, reach = np.arange(rows), np.full(rows, np.inf)
+    found, newest = np.empty(rows), 0
     for left in sg.with_progress(range(rows - 1, 0, -1), "Linking row", rows - 1):
         point = waiting[newest].copy()
         waiting[newest] = waiting[left]

@@ -1,5 +1,7 @@
 """Points packed in tiles of near neighbours, each column by column, so that distances to a tile vectorise."""
 
+import math
+
 import numpy as np
 
 import segment as sg
@@ -11,7 +13,8 @@ _COLUMNS_AT_ONCE = 4
 def padded(points: sg.Floats) -> tuple[sg.Floats, float]:
     """A copy with the columns that `squares` needs, and its unit: a power of two that keeps squares in range."""
     unit = float(np.ldexp(1.0, np.frexp(np.abs(points).max())[1] - 1))
-    found = np.zeros((len(points), points.shape[1] + -points.shape[1] % _COLUMNS_AT_ONCE))
+    width = math.ceil(points.shape[1] / _COLUMNS_AT_ONCE) * _COLUMNS_AT_ONCE
+    found = np.zeros((len(points), width))
     np.divide(points, unit, out=found[:, : points.shape[1]])
     return found, unit
 
@@ -21,7 +24,7 @@ def tile_order(points: sg.Floats, rows: sg.Ints) -> sg.Ints:
     if len(rows) <= TILE:
         return rows
     widest = points[rows[:: 2 * len(rows) // TILE]].var(0).argmax()  # judged on a sample
-    half = -(-len(rows) // TILE) // 2 * TILE
+    half = math.ceil(len(rows) / TILE) // 2 * TILE
     rows = rows[np.argsort(points[rows, widest], kind="stable")]
     return np.concatenate([tile_order(points, rows[:half]), tile_order(points, rows[half:])])
 

@@ -29,7 +29,8 @@ def bootstrap_sheet(found: Search, cases: Cases, settings: EmSettings, seed: int
         for k in {*tested, *(k - 1 for k in tested)}
     }
     for k in tested:
-        if (null := final[k - 1]) and (alternative := final[k]):
+        null, alternative = final[k - 1], final[k]
+        if null and alternative:
             observed = 2 * (alternative.likelihood - null.likelihood)
             ratios = _ratios(null, cases, settings, seed)
             p = (1 + sum(ratio >= observed for ratio in ratios)) / (1 + len(ratios))
@@ -44,7 +45,8 @@ def simulate(fit: Fit, cases: Cases, rng: np.random.Generator) -> Cases:
     """As many cases from the fitted model, with the same covariates and the same values missing."""
     values = np.repeat(cases.values, cases.weights.astype(np.intp), 0)
     missing, parts = np.isnan(values), list(fit.mixture.split(fit.parameters))
-    labels = choose(priors(*parts[0], values).T, rng)
+    membership, of_membership = parts[0]
+    labels = choose(priors(membership, of_membership, values).T, rng)
     for part, own in parts:
         part.draw(own, labels, values, rng)
     values[missing] = np.nan

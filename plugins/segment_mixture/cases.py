@@ -8,12 +8,14 @@ import numpy as np
 
 import segment as sg
 
+_BLANK = -np.pi * 1e3  # stands for NaN, which equals nothing, when rows are compared
 _CHUNK = 8_192  # rows at a time; fixed, so that sums do not depend on the number of cores
 
 
 class Cases:
     def __init__(self, values: sg.Floats, weights: sg.Floats | None = None) -> None:
-        self.values, self.weights = values, np.ones(len(values)) if weights is None else weights
+        self.values = values
+        self.weights = np.ones(len(values)) if weights is None else weights
         self.chunks = [slice(start, start + _CHUNK) for start in range(0, len(values), _CHUNK)]
         self._blocks: dict[type, list[Any]] = {}
 
@@ -46,7 +48,7 @@ def distinct(values: sg.Floats, frequency: sg.Floats | None) -> tuple[Cases, sg.
     however the rows were ordered, and whether they were repeated or counted.
     """
     direction = np.random.default_rng(0).uniform(1, 2, values.shape[1])
-    filled = np.where(np.isnan(values), -np.pi * 1e3, values) if np.isnan(values.sum()) else values
+    filled = np.where(np.isnan(values), _BLANK, values) if np.isnan(values.sum()) else values
     keys = np.einsum("rj,j->r", filled, direction)
     order = keys.argsort()
     is_new = np.append(True, np.diff(keys[order]) != 0)

@@ -14,6 +14,7 @@ from segment_mixture.model import ScoredPart, Totals, choose
 _LEAST_CHANCE = 1e-15  # so that no new row is impossible in every class
 _BOUNDARY = 1e-5
 _MOST_COMBINATIONS = 256
+_MOST_IN_A_GROUP = 9  # items with a single value add no combinations, but still add lookups
 _ROWS_FOR_A_COMBINATION = 16
 
 
@@ -75,10 +76,11 @@ class Items(ScoredPart):
 
     def prepare(self, values: sg.Floats) -> Packed:
         codes, nowhere = self.codes(values), len(self.seen)
-        radix, most = codes.max(1).astype(int) + 1, min(_MOST_COMBINATIONS, len(values) // _ROWS_FOR_A_COMBINATION)
+        radix = codes.max(1).astype(int) + 1
+        most = min(_MOST_COMBINATIONS, len(values) // _ROWS_FOR_A_COMBINATION)
         groups = [[0]]
         for item in range(1, len(codes)):
-            if radix[groups[-1]].prod() * radix[item] > most or len(groups[-1]) == _MOST_COMBINATIONS.bit_length():
+            if radix[groups[-1]].prod() * radix[item] > most or len(groups[-1]) == _MOST_IN_A_GROUP:
                 groups.append([])
             groups[-1].append(item)
         ends = np.cumsum([0, *(radix[group].prod() for group in groups)])

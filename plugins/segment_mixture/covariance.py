@@ -15,6 +15,10 @@ ALIASES = {"spherical": "VII", "diag": "VVI", "tied": "EEE", "full": "VVV"}
 _ROUNDS = 2
 
 
+def has_correlations(model: str) -> bool:
+    return model[2] != "I"
+
+
 def in_words(model: str) -> str:
     volume, shape, axes = ({"E": "equal", "V": "varying", "I": ""}[letter] for letter in model)
     if not shape:
@@ -24,13 +28,15 @@ def in_words(model: str) -> str:
 
 
 def free_parameters(model: str, k: int, d: int) -> int:
-    copies = [{"I": 0, "E": 1, "V": k}[letter] for letter in model]
-    return copies[0] + copies[1] * (d - 1) + copies[2] * d * (d - 1) // 2
+    volumes, shapes, orientations = ({"I": 0, "E": 1, "V": k}[letter] for letter in model)
+    return volumes + shapes * (d - 1) + orientations * d * (d - 1) // 2
 
 
 def least_cases(model: str, d: int) -> float:
     """With fewer, a class can fit its own covariance to a chance alignment of points."""
-    return d + 5 if model[2] == "V" else 5 if "V" in model else 0.5
+    if model[2] == "V":
+        return d + 5
+    return 5 if "V" in model else 0.5
 
 
 def best_variances(model: str, squares: sg.Floats, sizes: sg.Floats, volumes: sg.Floats) -> sg.Floats:

@@ -1,6 +1,6 @@
 """Iterating many runs at once, until each converges or fails."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -20,6 +20,10 @@ class Runs:
     likelihood: sg.Floats  # of those parameters; minus infinity for a run that collapsed
     iterations: sg.Ints
     converged: sg.Flags
+
+    @classmethod
+    def joined(cls, batches: list[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(runs, field.name) for runs in batches]) for field in fields(cls)))
 
     def take(self, runs: sg.Ints) -> Self:
         return type(self)(self.parameters[runs], self.likelihood[runs], self.iterations[runs], self.converged[runs])
@@ -54,7 +58,9 @@ def climb(
             tried, after = mixture.step(cases, landed)
             kept = (tried >= reached) & np.isfinite(after.sum((1, 2)))
             one[kept], reached[kept], two[kept] = landed[kept], tried[kept], after[kept]
-            reach[active] = np.maximum(reach[active] * np.where(kept, np.where(at_limit, _GROWTH, 1), 1 / _GROWTH), 1)
+            # Reach further after a good leap that was cut short, and less far after a miss.
+            growth = np.where(kept, np.where(at_limit, _GROWTH, 1), 1 / _GROWTH)
+            reach[active] = np.maximum(reach[active] * growth, 1)
             iterations[active] += _CYCLE - 1
         iterations[active] += 1
         is_quiet = np.abs(reached - likelihood[active]) < tolerance * cases.n

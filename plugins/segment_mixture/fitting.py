@@ -48,9 +48,11 @@ def best_fit(
     mixture: Mixture, k: int, cases: Cases, starts: Starts, settings: EmSettings, known: Fit | None = None
 ) -> Fit | None:
     """None if every start collapsed. A `known` rough fit is finished along with the best starts."""
-    count, sample = 1 if k == 1 else settings.starts, starts.cases
+    sample = starts.cases
+    count = 1 if k == 1 else settings.starts
     finalists = ceil(count * _FINISHED_SHARE)
-    size = 8.0 * k * (_COPIES * mixture.spans[-1].stop * max(min(count, _STARTS_AT_ONCE), finalists) + 3 * len(cases))
+    width, at_once = mixture.spans[-1].stop, max(min(count, _STARTS_AT_ONCE), finalists)
+    size = 8.0 * k * (_COPIES * width * at_once + 3 * len(cases))
     sg.require_memory(size, f"Fitting {k} clusters", "Use fewer starts or columns, or covariance='diag'.")
     if count == 1:
         start = mixture.start_from(sample, starts.posteriors(k, range(1)))
@@ -58,7 +60,7 @@ def best_fit(
         return _fit_of(mixture, cases, runs, runs.likelihood) if len(runs.likelihood) else None
 
     batches = [range(count)[first : first + _STARTS_AT_ONCE] for first in range(0, count, _STARTS_AT_ONCE)]
-    short = _joined([_short_runs(mixture, sample, starts.posteriors(k, each), settings) for each in batches])
+    short = Runs.joined([_short_runs(mixture, sample, starts.posteriors(k, each), settings) for each in batches])
     short, finished = short.best(count), []
     if known:
         finished.append(climb(mixture, sample, known.parameters[None], settings.max_iter, settings.tolerance))
@@ -67,7 +69,7 @@ def best_fit(
         finished.append(climb(mixture, sample, some.parameters, settings.max_iter, settings.tolerance, some.iterations))
         if np.isfinite(finished[-1].likelihood).any():
             break
-    runs = _joined([short.best(0), *finished]).best(count)
+    runs = Runs.joined([short.best(0), *finished]).best(count)  # the empty batch, in case none finished
     if not len(runs.likelihood):
         return None
     if finalists >= _FINALISTS_TO_REARRANGE and np.ptp(runs.likelihood) > _SAME_OPTIMUM * cases.n:
@@ -109,14 +111,12 @@ def _rearranged(mixture: Mixture, runs: Runs, starts: Starts, settings: EmSettin
         if len(some.likelihood):
             some = climb(mixture, cases, some.parameters, settings.max_iter, settings.tolerance, some.iterations)
         if some.likelihood.max(initial=-np.inf) > runs.likelihood[0] + _SAME_OPTIMUM * cases.n:
-            runs, fruitless = _joined([some.best(1), runs]), 0
-        elif (fruitless := fruitless + 1) == _FRUITLESS_REARRANGEMENTS:
+            runs, fruitless = Runs.joined([some.best(1), runs]), 0
+        else:
+            fruitless += 1
+        if fruitless == _FRUITLESS_REARRANGEMENTS:
             break
     return runs
-
-
-def _joined(batches: list[Runs]) -> Runs:
-    return Runs(*(np.concatenate([getattr(runs, name) for runs in batches]) for name in vars(batches[0])))
 
 
 def _fit_of(mixture: Mixture, cases: Cases, runs: Runs, ends: sg.Floats) -> Fit:

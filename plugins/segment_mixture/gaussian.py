@@ -6,7 +6,7 @@ import numpy as np
 
 import segment as sg
 from segment_mixture.cases import Cases, distinct
-from segment_mixture.covariance import ALIASES, MODELS, in_words, least_cases
+from segment_mixture.covariance import ALIASES, MODELS, has_correlations, in_words, least_cases
 from segment_mixture.membership import Shares
 from segment_mixture.model import Mixture
 from segment_mixture.normal import Normal, normal_part, scales_of
@@ -28,7 +28,7 @@ def cluster(points: sg.Points, request: sg.Request, settings: NormalSettings) ->
     if settings.covariance == "auto":
         models = list(MODELS[:2] if len(columns) == 1 else MODELS)  # with one column, only the volume is left
         if len(columns) > _MOST_CORRELATED:
-            models = [model for model in models if model[2] == "I"]
+            models = [model for model in models if not has_correlations(model)]
             notes.append(f"With over {_MOST_CORRELATED} columns, models with correlations are fitted only if named.")
     scales = scales_of(cases, columns)
     mixtures = [
@@ -41,7 +41,8 @@ def cluster(points: sg.Points, request: sg.Request, settings: NormalSettings) ->
         notes.append(f"All the models were tried on a sample of {_SHORTLIST_ROWS:,} rows, and {which} on every row.")
     found = search(mixtures, cases, request, settings, partial(_obstacle, cases), _IF_COLLAPSED)
     result = Result(points, cases, places, found, settings, request)
-    model, (_, (normal, own)) = result.fit.mixture.name, result.fit.mixture.split(result.fit.parameters)
+    model = result.fit.mixture.name
+    _, (normal, own) = result.fit.mixture.split(result.fit.parameters)
     assert isinstance(normal, Normal)
     notes.insert(0, f"The covariance model is {model}: {in_words(model)}.")
     if any(k == 1 and mixture.name == "EEE" for mixture, k in found.collapsed):
@@ -49,7 +50,7 @@ def cluster(points: sg.Points, request: sg.Request, settings: NormalSettings) ->
     if coarse := [points.names[j] for j in columns if len(np.unique(found.starts.cases.values[:, j])) <= 3]:
         notes.append(f"Too few values to be normal in {sg.listed(coarse, most=6)}; latent_class would suit better.")
     chosen = {"covariance": model}
-    return result.clusters(partial(normal_parts, result, normal, own), chosen, notes, chosen)
+    return result.clusters(partial(normal_parts, result, normal, own), stats=chosen, notes=notes, settled=chosen)
 
 
 def _shortlist(mixtures: list[Mixture], cases: Cases, request: sg.Request, settings: NormalSettings) -> list[Mixture]:

@@ -44,8 +44,10 @@ class Holes:
 
     def fill(self, means: sg.Floats, roots: sg.Floats, logs: sg.Floats) -> tuple[sg.Floats, list[sg.Floats]]:
         """Each class's expected residuals at the holes, and their covariances. Adds the determinants to `logs`."""
-        fills, precisions = np.empty((len(means), len(self.cells))), roots.mT @ roots if self._groups else roots
-        covariances = []
+        fills = np.empty((len(means), len(self.cells)))
+        if not self._groups:
+            return fills, []
+        precisions, covariances = roots.mT @ roots, []
         for rows, patterns, columns, places in self._groups:
             inner, log_root = roots_of(precisions[:, columns[:, :, None], columns[:, None]])
             covariances.append(np.einsum("cpma,cpmb->cpab", inner, inner, order="C"))

@@ -30,7 +30,8 @@ def cluster(points: sg.Points, request: sg.Request, settings: LatentSettings) ->
     mixture = _mixture(points, cases, request.covariates, settings)
     found = search([mixture], cases, request, settings, partial(_obstacle, points, cases), _IF_COLLAPSED)
     result = Result(points, cases, places, found, settings, request)
-    fit, notes, stats, sheets = result.fit, [], {}, []
+    fit = result.fit
+    notes, stats, sheets = [], {}, []
     if advice := _advice_on_categories(points):
         notes.append(advice)
     if request.k is None and (reason := _obstacle(points, cases, mixture, fit.k + 1)):
@@ -67,8 +68,10 @@ def _mixture(points: sg.Points, cases: Cases, covariates: sg.Points | None, sett
 def _covariance(result: Result, settings: LatentSettings, notes: list[str]) -> sg.Floats | None:
     fit, wanted = result.fit, settings.standard_errors
     size = fit.parameters.size
-    if wanted is None and not (wanted := (len(result.cases) + size) * size**2 <= _CHEAP_ERRORS):
-        notes.append("Standard errors would take a while here; ask for them with standard_errors=True.")
+    if wanted is None:
+        wanted = (len(result.cases) + size) * size**2 <= _CHEAP_ERRORS
+        if not wanted:
+            notes.append("Standard errors would take a while here; ask for them with standard_errors=True.")
     if not wanted:
         return None
     covariance, unknown = sampling_covariance(fit.mixture, fit.parameters, result.cases)
@@ -77,13 +80,16 @@ def _covariance(result: Result, settings: LatentSettings, notes: list[str]) -> s
             f"These data leave {sg.counted(unknown, 'parameter')} without information, so the estimates may not be "
             "unique and have no standard errors. Use a smaller k, or merge rare categories."
         )
-    return None if unknown else covariance
+        return None
+    return covariance
 
 
 def _advice_on_categories(points: sg.Points) -> str:
     many = [name for name, own in zip(points.names, points.categories, strict=True) if len(own) > _MANY_CATEGORIES]
+    if not many:
+        return ""
     which = sg.listed(many, most=6)
-    return f"Each value of {which} was taken as a category. If they are amounts, declare them continuous." * bool(many)
+    return f"Each value of {which} was taken as a category. If they are amounts, declare them continuous."
 
 
 def _obstacle(points: sg.Points, cases: Cases, mixture: Mixture, k: int) -> str:

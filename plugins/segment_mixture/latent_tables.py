@@ -29,7 +29,8 @@ def latent_parts(
         elif isinstance(part, Logit) and covariates:
             errors = None if block is None else _share_errors(result, part, own, block)[order]
             parts.append(shares_sheet(result.shares[order], errors))
-            parts += [_coefficients(part, own, block, covariates.names, order)] if len(order) > 1 else []
+            if len(order) > 1:
+                parts.append(_coefficients(part, own, block, covariates.names, order))
         else:
             parts.append(shares_sheet(result.shares[order], None if errors is None else errors[order]))
     return parts

@@ -93,13 +93,15 @@ class Mixture:
 
         count, k, width = parameters.shape
         together = max(1, _CELLS_IN_CACHE // (k * min(len(cases), cases.chunks[0].stop)))
-        items = [(c, slice(s, s + together)) for c in range(len(cases.chunks)) for s in range(0, count, together)]
+        batches = [slice(first, first + together) for first in range(0, count, together)]
+        items = [(chunk, runs) for chunk in range(len(cases.chunks)) for runs in batches]
         likelihood, totals = np.zeros(count), np.zeros((count, k, 1 + width))
         with np.errstate(all="ignore"):
-            self._blocks(cases)
-            for (_, runs), found in zip(items, sg.in_parallel(task, items, count * k * len(cases) // 2), strict=True):
-                likelihood[runs] += found[0]
-                totals[runs] += found[1]
+            self._blocks(cases)  # prepared once, before the threads ask for them
+            results = sg.in_parallel(task, items, count * k * len(cases) // 2)
+            for (_, runs), (own_likelihood, own_totals) in zip(items, results, strict=True):
+                likelihood[runs] += own_likelihood
+                totals[runs] += own_totals
             return likelihood, self._maximise(totals, parameters, max(self.least, _EMPTY * cases.n))
 
     def start_from(self, cases: Cases, posteriors: sg.Floats) -> sg.Floats:

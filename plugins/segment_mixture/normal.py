@@ -9,7 +9,7 @@ import numpy as np
 import segment as sg
 from segment_mixture import normal_kernels as kernels
 from segment_mixture.cases import Cases
-from segment_mixture.covariance import best_covariances, best_variances, free_parameters
+from segment_mixture.covariance import best_covariances, best_variances, free_parameters, has_correlations
 from segment_mixture.holes import Holes, roots_of
 from segment_mixture.kernels import stacked
 from segment_mixture.model import Part, ScoredPart, Totals
@@ -29,7 +29,9 @@ def scales_of(cases: Cases, columns: sg.Ints) -> Scales:
     for column in columns:
         values = np.ascontiguousarray(cases.values[:, column])
         known = ~np.isnan(values)
-        values, weights = (values, cases.weights) if known.all() else (values[known], cases.weights[known])
+        weights = cases.weights
+        if not known.all():
+            values, weights = values[known], weights[known]
         if not len(values) or values.min() == values.max():
             raise sg.SegmentError("A continuous column does not vary in these rows. Leave it out.")
         mean = np.average(values, weights=weights)
@@ -106,7 +108,9 @@ class Independent(Normal, ScoredPart):
 
     def constraints(self, own: sg.Floats) -> sg.Floats:
         """For the two models that latent classes use, EEI and VVI."""
-        differences = np.diff(np.eye(len(own)), axis=0)[: None if self.model == "EEI" else 0]
+        if self.model != "EEI":
+            return np.empty((0, *own.shape))
+        differences = np.diff(np.eye(len(own)), axis=0)
         of_variances = np.eye(own.shape[1])[len(self.columns) :]
         return np.asarray(np.kron(differences, of_variances).reshape(-1, *own.shape))
 
@@ -152,4 +156,5 @@ class Correlated(Normal):
 
 
 def normal_part(columns: sg.Ints, model: str, scales: Scales) -> Normal:
-    return (Independent if model[2] == "I" else Correlated)(columns, model, *scales)
+    kind = Correlated if has_correlations(model) else Independent
+    return kind(columns, model, *scales)

@@ -33,6 +33,11 @@ def assign(points: sg.Points, covariates: sg.Points | None, state: dict[str, Any
     return mixture.posterior(Cases(values_of(points, covariates)), state["parameters"])[1].T
 
 
+def _saved(part: Any) -> list[Any]:
+    """A part's kind and fields, from which `assign` builds it again."""
+    return [type(part).__name__, {field.name: getattr(part, field.name) for field in fields(part)}]
+
+
 @dataclass(frozen=True)
 class Result:
     points: sg.Points
@@ -81,13 +86,13 @@ class Result:
         if settings.bootstrap:
             shared.append(bootstrap_sheet(self.found, self.cases, settings, self.request.seed))
         progress = {"iterations": fit.iterations, "starts_finished": fit.finished, "starts_at_best": fit.at_best}
-        held = [[type(p).__name__, {f.name: getattr(p, f.name) for f in fields(p)}] for p in fit.mixture.parts]  # type: ignore[arg-type]
+        best = figures[fits.index(fit)]
         cheaper = {"starts": min(settings.starts, _REFIT_STARTS), "tolerance": _REFIT_TOLERANCE, "bootstrap": 0}
         return sg.Clusters(
             self.posterior.argmax(0)[self.places],
             fit.k,
-            state={"parts": held, "parameters": fit.parameters},
-            stats=(best := figures[fits.index(fit)]) | progress | stats,
+            state={"parts": [_saved(part) for part in fit.mixture.parts], "parameters": fit.parameters},
+            stats=best | progress | stats,
             figures={"Log-likelihood": f"{best['log_likelihood']:,.2f}", "BIC": f"{best['bic']:,.2f}"},
             parts=lambda numbers: [*shared, *parts(numbers)],
             notes=[*notes, *self._notes()],
@@ -107,7 +112,7 @@ class Result:
         if self.request.k is None and fit.k == self.request.max_k > 1:
             notes.append(f"BIC was still improving at k = {fit.k}, the most that was tried (max_k).")
         if fit.finished > 1:
-            doubt = " There may be a better one: raise starts." * (fit.at_best == 1)
+            doubt = " There may be a better one: raise starts." if fit.at_best == 1 else ""
             notes.append(
                 f"{fit.at_best} of the {fit.finished} starts that were run to the end reached this fit.{doubt}"
             )

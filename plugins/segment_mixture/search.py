@@ -44,34 +44,36 @@ def search(
 
     Superfluous classes converge very slowly, so candidates are first screened, and only the leaders fitted in full.
     """
-    found = Search([], [], Starts(mixtures[0], cases, request.seed), [])
+    found = Search(fits=[], collapsed=[], starts=Starts(mixtures[0], cases, request.seed), screened=[])
     rough = _screening(settings, cases, len(mixtures) > 1, request.k is None)
 
     def fit_all(items: Sequence[tuple[Mixture, int, Fit | None]], effort: EmSettings) -> list[Fit | None]:
-        return sg.in_parallel(
-            lambda item: best_fit(item[0], item[1], cases, found.starts, effort, item[2]),
-            items,
-            WORK_OF_A_ROW * len(cases),
-            "Fitting model",
-        )
+        def fit_one(item: tuple[Mixture, int, Fit | None]) -> Fit | None:
+            mixture, k, known = item
+            return best_fit(mixture, k, cases, found.starts, effort, known)
+
+        return sg.in_parallel(fit_one, items, WORK_OF_A_ROW * len(cases), "Fitting model")
 
     ks = range(1, request.max_k + 1) if request.k is None else range(request.k, request.k + 1)
     for k in sg.with_progress(ks, "Trying k: step", len(ks)) if len(ks) > 1 else ks:
-        hopeful = [m for m in mixtures if k == ks[0] or k - _best_k(found, m) <= _PATIENCE]
-        hopeful = [m for m in hopeful if not obstacle(m, k)]
+        hopeful = [mixture for mixture in mixtures if k == ks[0] or k - _best_k(found, mixture) <= _PATIENCE]
+        hopeful = [mixture for mixture in hopeful if not obstacle(mixture, k)]
         if not hopeful and k == ks[0]:
             raise sg.SegmentError(obstacle(mixtures[0], k))
-        fits = fit_all([(m, k, None) for m in hopeful], rough)
+        fits = fit_all([(mixture, k, None) for mixture in hopeful], rough)
         found.collapsed.extend((mixture, k) for mixture, fit in zip(hopeful, fits, strict=True) if not fit)
         survivors = [fit for fit in fits if fit]
         found.fits.extend(survivors if rough == settings else _shared(survivors, cases, found.starts, rough))
 
-    found.screened.extend(found.fits if rough != settings else ())
+    if rough != settings:
+        found.screened.extend(found.fits)
     while leaders := _contenders(found, _WITHIN_REACH + 10 * rough.tolerance * cases.n):
-        for old, new in zip(leaders, fit_all([(f.mixture, f.k, f) for f in leaders], settings), strict=True):
-            place = found.fits.index(old)
-            found.fits[place : place + 1] = [new] if new else []
-            if not new:
+        finished = fit_all([(fit.mixture, fit.k, fit) for fit in leaders], settings)
+        for old, new in zip(leaders, finished, strict=True):
+            if new:
+                found.fits[found.fits.index(old)] = new
+            else:
+                found.fits.remove(old)
                 found.collapsed.append((old.mixture, old.k))
     if not found.fits:
         raise sg.SegmentError(f"In every start, a cluster collapsed on a few rows or on tied values. {if_collapsed}")

@@ -51,8 +51,10 @@ def selection_parts(rows: list[dict[str, Any]]) -> list[sg.Sheet | sg.Chart]:
     frame = pl.DataFrame(rows, schema_overrides={"entropy": pl.Float64})
     several = "covariance" in frame and frame["covariance"].n_unique() > 1
     headings = {name: heading for name, heading in _HEADINGS.items() if name in frame}
-    about = "The least BIC was chosen. " * (len(rows) > 1) + _ABOUT
-    whole = sg.Sheet("selection", "Fits", frame, about, ["smallest_class"], headings, not several, appendix=several)
+    about = f"The least BIC was chosen. {_ABOUT}" if len(rows) > 1 else _ABOUT
+    whole = sg.Sheet(
+        "selection", "Fits", frame, about, ["smallest_class"], headings, printed=not several, appendix=several
+    )
     parts: list[sg.Sheet | sg.Chart] = [whole]
     if several:
         leading = frame.sort(pl.col("bic").round(3), maintain_order=True)

@@ -25,7 +25,7 @@ class EmSettings(sg.Settings, frozen=True):
 
     def at_most(self, starts: int, tolerance: float) -> Self:
         """With no more effort than this."""
-        looser = self.tolerance and max(self.tolerance, tolerance)
+        looser = max(self.tolerance, tolerance) if self.tolerance else 0.0  # 0 asks for every iteration
         return msgspec.structs.replace(self, starts=min(self.starts, starts), tolerance=looser)
 
 

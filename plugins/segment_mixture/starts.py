@@ -15,6 +15,13 @@ _ROWS_FOR_A_COLUMN = 100
 _HIERARCHY_ROWS = 600
 _MOST_TO_SPHERE = 200
 _LLOYD_ROUNDS = 6
+# Starts come in turns of six, the most careful first. The last turn repeats for as many as are wanted.
+_TURNS = (
+    ("k_means", "ward", "ward", "random_centres", "random_centres", "shuffled"),
+    ("k_means", "k_means", "k_means", "random_centres", "random_centres", "shuffled"),
+    ("k_means", "random_centres", "k_means", "random_centres", "random_centres", "shuffled"),
+)
+_SPHERED = (False, False, True, False, True, False)  # at each place in a turn
 
 
 class Starts:
@@ -40,27 +47,31 @@ class Starts:
     def rearranged(self, posterior: sg.Floats, count: int, attempt: int) -> sg.Floats:
         """Starts near a fit: one class is dissolved and another split, which EM cannot do (Ueda et al. 2000)."""
         k = len(posterior)
-        rng, labels = np.random.default_rng([self._seed, k, attempt, 1]), np.empty((count, len(self.cases)), np.intp)
+        rng = np.random.default_rng([self._seed, k, attempt, 1])
+        labels = np.empty((count, len(self.cases)), np.intp)
         for own in labels:
             dissolved, split = rng.choice(k, 2, replace=False)
             own[:] = np.where(np.arange(k)[:, None] == dissolved, -1, posterior).argmax(0)
             if len(rows := np.flatnonzero(own == split)) > 1:
                 x = (self._standard if rng.random() < 0.5 else self._sphered)[rows]
-                own[rows[_nearest(x, x[rng.choice(len(x), 2, replace=False)]) == 1]] = dissolved
+                halves = _nearest(x, x[rng.choice(len(x), 2, replace=False)])
+                own[rows[halves == 1]] = dissolved
         return self._blurred(labels, k)
 
     def _blurred(self, labels: sg.Ints, k: int) -> sg.Floats:
         return np.asarray((labels[:, None] == np.arange(k)[:, None]) * (1 - self._blur) + self._blur / k)
 
     def _labels(self, k: int, number: int) -> sg.Ints:
-        rng, (turn, kind) = np.random.default_rng([self._seed, k, number]), divmod(number, 6)
-        if k == 1 or kind == 5:
+        rng = np.random.default_rng([self._seed, k, number])
+        turn, place = divmod(number, len(_SPHERED))
+        method = _TURNS[min(turn, len(_TURNS) - 1)][place]
+        if k == 1 or method == "shuffled":
             return rng.permutation(len(self.cases)) % k
-        x = self._sphered if kind in (2, 4) else self._standard
-        if kind in (1, 2) and turn < 2:
-            return self._ward(x, k, rng) if turn == 0 else self._k_means(x, k, rng, 1)
-        if kind in (0, 2):
-            return self._k_means(x, k, rng, 4 if turn == 0 else 1)
+        x = self._sphered if _SPHERED[place] else self._standard
+        if method == "ward":
+            return self._ward(x, k, rng)
+        if method == "k_means":
+            return self._k_means(x, k, rng, tries=4 if turn == 0 else 1)
         return _nearest(x, x[rng.choice(len(x), k, replace=False, p=self._weights)])
 
     @cached_property

@@ -4,6 +4,8 @@ This is the BCH method (Bolck, Croon and Hagenaars 2004; Vermunt 2010). With D[t
 is assigned to s, a case assigned to s counts towards class t with the weight inv(D)[s, t]. Errors are by the sandwich.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
@@ -11,6 +13,14 @@ import segment as sg
 
 _MOST_CATEGORIES = 50
 _WORST_CONDITION = 1e8
+
+
+class _Groups(NamedTuple):
+    """By assigned class, for an outcome's values or the indicators of its categories."""
+
+    sizes: sg.Floats
+    means: sg.Floats
+    products: sg.Floats  # summed, about the means
 
 
 def compare(chances: sg.Floats, outside: sg.Points, settings: sg.Settings) -> list[sg.Sheet]:
@@ -27,10 +37,10 @@ def compare(chances: sg.Floats, outside: sg.Points, settings: sg.Settings) -> li
     for name, categories, values in zip(outside.names, outside.categories, outside.values.T, strict=True):
         known = ~np.isnan(values)
         groups = _groups(values[known], len(categories), assigned[known], frequency[known], k)
-        if groups is None or (groups[0] @ weights <= 0).any():
+        if groups is None or (groups.sizes @ weights <= 0).any():
             tests.append((name, None, None, None))
             continue
-        estimates, covariance = _corrected(*groups, weights)
+        estimates, covariance = _corrected(groups, weights)
         tests.append((name, *_wald(estimates, covariance)))
         errors = np.sqrt(np.maximum(np.einsum("tata->ta", covariance), 0))
         rows += [
@@ -51,25 +61,22 @@ def compare(chances: sg.Floats, outside: sg.Points, settings: sg.Settings) -> li
     ]
 
 
-def _groups(
-    values: sg.Floats, categories: int, assigned: sg.Ints, frequency: sg.Floats, k: int
-) -> tuple[sg.Floats, sg.Floats, sg.Floats] | None:
-    """By assigned class: the cases, and the means and sums of products of the values or of their indicators."""
+def _groups(values: sg.Floats, categories: int, assigned: sg.Ints, frequency: sg.Floats, k: int) -> _Groups | None:
     sizes = np.bincount(assigned, frequency, k).astype(float)
     if categories > _MOST_CATEGORIES or not sizes.all():
         return None
     if not categories:
         means = np.bincount(assigned, frequency * values, k) / sizes
         squares = np.bincount(assigned, frequency * np.square(values - means[assigned]), k).astype(float)
-        return sizes, means[:, None], squares[:, None, None]
+        return _Groups(sizes, means[:, None], squares[:, None, None])
     counts = np.bincount(assigned * categories + values.astype(np.intp), frequency, k * categories).reshape(k, -1)
     shares = counts / sizes[:, None]
-    return sizes, shares, counts[:, :, None] * (np.eye(categories) - shares[:, None])
+    return _Groups(sizes, shares, counts[:, :, None] * (np.eye(categories) - shares[:, None]))
 
 
-def _corrected(
-    sizes: sg.Floats, means: sg.Floats, products: sg.Floats, weights: sg.Floats
-) -> tuple[sg.Floats, sg.Floats]:
+def _corrected(groups: _Groups, weights: sg.Floats) -> tuple[sg.Floats, sg.Floats]:
+    """Each true class's means, and their covariance."""
+    sizes, means, products = groups
     influence = weights / (sizes @ weights)
     estimates = (influence.T * sizes) @ means
     gaps = influence[:, :, None] * (means[:, None] - estimates)

@@ -23,7 +23,8 @@ def twostep(points: sg.Points, request: sg.Request, settings: TwoStepSettings) -
     shaping = _without_outliers(points, request, settings) if settings.outliers else points
     layout, distinct, most = _prepared(shaping, request, settings)
     solution = solve(layout, distinct, most, request, settings)
-    layout, selection, notes = solution.layout, solution.selection, _notes(distinct, solution, settings)
+    layout, selection = solution.layout, solution.selection
+    notes = _notes(distinct, solution, settings)
     wanted = request.k or solution.own_k or int(selection.criteria[settings.criterion].argmin()) + 1
     clusters = solution.hierarchy.cut(wanted)
     k = clusters.shape[1]
@@ -34,12 +35,13 @@ def twostep(points: sg.Points, request: sg.Request, settings: TwoStepSettings) -
     numbers[filled] = np.arange(len(filled))
     if len(filled) < wanted:
         notes.append(f"Only {len(filled)} of the {wanted} clusters were the closest to any row; the rest are left out.")
+    stats = selection.stats(k)
     return sg.Clusters(
         numbers[labels],
         state={"layout": asdict(layout), "clusters": clusters, "numbers": numbers},
-        stats=selection.stats(k) | {"rule": solution.rule},
-        figures={settings.criterion.upper(): f"{selection.stats(k)[settings.criterion]:,.2f}"},
-        parts=lambda _: selection.parts(settings.criterion, k, request.k is not None),
+        stats=stats | {"rule": solution.rule},
+        figures={settings.criterion.upper(): f"{stats[settings.criterion]:,.2f}"},
+        parts=lambda _: selection.parts(settings.criterion, k, given=request.k is not None),
         notes=notes,
         settled={"rule": solution.rule, "subclusters": min(settings.subclusters, _SUBCLUSTERS_IN_REFITS)},
     )
@@ -76,6 +78,7 @@ def _without_outliers(points: sg.Points, request: sg.Request, settings: TwoStepS
     layout, distinct, most = _prepared(points, request, settings)
     totals, cases = subclusters(layout, distinct, most), distinct.frequency.sum()
     groups = reduced(layout, totals, int(np.clip(cases // _ROWS_IN_SUCH_A_GROUP, 1, _GROUPS_TO_FIND_NOISE)))
-    sizeable = groups[0] >= min(max(settings.noise_share * cases, 2), groups[0].max())
+    sizes = layout.parts(groups).size
+    sizeable = sizes >= min(max(settings.noise_share * cases, 2), sizes.max())
     labels, _ = Placer(layout, groups.compress(sizeable, axis=1)).closest(points.values, noise=True)
     return points.take(np.flatnonzero(labels >= 0))

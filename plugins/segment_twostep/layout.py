@@ -149,8 +149,8 @@ def _scale(values: sg.Floats, frequency: sg.Floats | None) -> tuple[float, float
         values, frequency = values[known], None if frequency is None else frequency[known]
     if not len(values) or not (extent := float(np.ptp(values))):
         return 0.0, 1.0, 0.0
-    n, mean = len(values) if frequency is None else frequency.sum(), float(np.average(values, weights=frequency))
-    share = float(
-        np.sqrt(np.average(((values - mean) / extent) ** 2, weights=frequency) * (n / (n - 1) if n > 1 else 1))
-    )
+    n = len(values) if frequency is None else frequency.sum()
+    mean = float(np.average(values, weights=frequency))
+    variance = np.average(((values - mean) / extent) ** 2, weights=frequency)  # in ranges, so it cannot overflow
+    share = float(np.sqrt(variance * (n / (n - 1) if n > 1 else 1)))
     return mean, share * extent, 1 / share

@@ -19,7 +19,7 @@ class Hierarchy:
     distances: sg.Floats
     losses: sg.Floats  # of log-likelihood, at each merge
     cost: float  # of the clusters that are left at the end
-    shares: bool
+    shares: bool  # whether the cost includes that of saying which cluster each row is in
 
     def cut(self, k: int) -> sg.Floats:
         """The summaries of k clusters, largest first; fewer if there were never so many."""
@@ -45,7 +45,10 @@ def merge(layout: Layout, totals: sg.Floats, down_to: int = 1, shares: bool = Fa
     costs, gaps, nearest = np.zeros((len(weights), size)), np.full((size, size), np.inf), np.full(size, -1)
     pairs, distances, losses = np.zeros((steps, 2), np.intp), np.zeros(steps), np.zeros(steps)
     kernels.agglomerate(merged, weights, scales, costs, gaps, nearest, pairs, distances, losses)
-    cost = float(costs.sum() + shares * totals[0].sum() * np.log(totals[0].sum()))
+    cost = float(costs.sum())
+    if shares:
+        cases = totals[0].sum()
+        cost += float(cases * np.log(cases))
     return Hierarchy(totals, pairs, np.sqrt(distances) if layout.euclidean else distances, losses, cost, shares)
 
 

@@ -56,12 +56,15 @@ class Selection:
         rescaling = float(layout.number_weights * np.log(layout.spread) @ parts.counts.sum(1))
         log_likelihood = np.append(0, hierarchy.losses[::-1][: most - 1].cumsum()) - hierarchy.cost - rescaling
         each = 2 * np.count_nonzero(layout.ranges) + int((layout.categories_seen(hierarchy.totals) - 1).sum())
-        parameters = (each + hierarchy.shares) * np.arange(1, most + 1) - hierarchy.shares
+        parameters = each * np.arange(1, most + 1)
+        if hierarchy.shares:  # k clusters have k - 1 free shares
+            parameters += np.arange(most)
+            each += 1
         prices = {"bic": np.log(max(parts.size.sum(), 1)), "aic": 2}
         criteria = {name: price * parameters - 2 * log_likelihood for name, price in prices.items()}
         distances = np.concatenate([[np.nan], hierarchy.distances[::-1], [np.nan]])[: most + 1]
         ratios = distances[:-1] / np.where(distances > _NO_DISTANCE, distances, np.nan)[1:]
-        return cls(log_likelihood, parameters, criteria, ratios, (each + hierarchy.shares) * prices["bic"] / 2)
+        return cls(log_likelihood, parameters, criteria, ratios, each * prices["bic"] / 2)
 
     def with_drops(self, ratios: sg.Floats) -> Self:
         how = "the last whose ratio of distances, here to the largest of any later split, marks a clear drop"

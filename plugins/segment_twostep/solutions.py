@@ -54,8 +54,11 @@ def solve(layout: Layout, distinct: Distinct, most: int, request: sg.Request, se
     ours = _separated(layout, distinct, most, max_k)
     if ours.own_k is None or ours.own_k < (request.k or 1):
         return spss
-    k, some = request.k or ours.own_k, distinct.values[:_ROWS_TO_COMPARE]
-    return spss if k == (request.k or spss.own_k) and _alike(spss.labels(some, k), ours.labels(some, k), k) else ours
+    k = request.k or ours.own_k
+    if k != (request.k or spss.own_k):
+        return ours
+    some = distinct.values[:_ROWS_TO_COMPARE]
+    return spss if _alike(spss.labels(some, k), ours.labels(some, k), k) else ours
 
 
 def _separated(layout: Layout, distinct: Distinct, most: int, max_k: int) -> Solution:
