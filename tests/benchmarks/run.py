@@ -1,65 +1,67 @@
-"""Times segment beside its peers: python tests/benchmarks/run.py [WORD ...]
+"""Times segment beside its peers: python tests/benchmarks/run.py [--fit] [WORD ...]
 
-Each race runs in a process of its own. Times are the best of a few runs after a warm-up, and memory is the peak
-above what the process held before the first call (Linux only). The peers come with `pip install ".[test,bench]"`.
+Words choose jobs by name, and --fit times only fitting from polars. Each side of a job has a process of its own.
+The peers come with `pip install ".[test,bench]"`.
 """
 
-import importlib
 import json
-import re
+import os
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from pathlib import Path
 
-HERE = Path(__file__).parent
-MODULES = sorted(path.stem for path in HERE.glob("races_*.py"))
+import sides
+from jobs import METHODS, SHAPES
+from others import OTHERS
+from tables import Result, markdown
+from timing import best_and_peak
+
+JOBS = {job.name: job for job in METHODS + SHAPES}
 
 
-def races():
-    return {name: race for module in MODULES for name, race in importlib.import_module(module).RACES.items()}
-
-
-def resident(field):
-    status = Path("/proc/self/status")
-    return int(re.search(rf"{field}:\s+(\d+)", status.read_text())[1]) / 1024 if status.exists() else 0
-
-
-def measure(call):
-    if Path("/proc/self/clear_refs").exists():
-        Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before, start = resident("VmRSS"), time.perf_counter()
-    call()
-    first, peak = time.perf_counter() - start, max(0, resident("VmHWM") - before)
-    times = [first] if first > 6 else []
-    while len(times) < 5 and sum(times) < 1:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times), peak
-
-
-def one_side(name, side):
+def one_side(name, side, folder, everything):
     warnings.simplefilter("ignore")
+    if name in JOBS:
+        return [getattr(sides, side)(JOBS[name], rows, Path(folder), everything == "True") for rows in JOBS[name].sizes]
+    call = OTHERS[name][0](Path(tempfile.mkdtemp(dir=folder)))[side == "peer"]
+    return [dict(zip(("polars", "memory"), best_and_peak(call), strict=True))]
+
+
+def race(name, everything=False):
+    print(name, file=sys.stderr, flush=True)
+    job = JOBS.get(name)
+    peer = OTHERS[name][1] if job is None else job.peer.name if job.peer else ""
     with tempfile.TemporaryDirectory() as folder:
-        ours, peer, peer_name = races()[name](Path(folder))
-        call = ours if side == "ours" else peer
-        print(json.dumps([peer_name, *(measure(call) if call else (None, None))]))
+
+        def figures(side):
+            printed = subprocess.check_output([sys.executable, __file__, "--side", name, side, folder, str(everything)])
+            return json.loads(printed.splitlines()[-1])
+
+        ours = figures("ours")
+        theirs = figures("peer") if peer else [{} for _ in ours]
+        for rows, mine, its in zip(job.sizes, ours, theirs, strict=True) if everything else ():
+            sides.commands(job, rows, Path(folder), mine, its)
+    return Result(name, job.sizes if job else (), peer, ours, theirs)
 
 
-def main(words):
-    print("| Job | segment | Memory | Peer | Its time | Its memory | Speed-up |\n|---|--:|--:|---|--:|--:|--:|")
-    for name in races():
-        if any(word in name for word in words or [""]):
-            command = [sys.executable, __file__, "--side", name]
-            outputs = (subprocess.check_output([*command, side], text=True) for side in ("ours", "peer"))
-            (peer, ours, memory), (_, theirs, its_memory) = (json.loads(text.splitlines()[-1]) for text in outputs)
-            versus = f"{peer} | {theirs:.3f} s | {its_memory:,.0f} MB | {theirs / ours:.2f}x" if theirs else " | | |"
-            used = f"{memory:,.0f} MB" if memory >= 0.5 else ""  # a command's memory is in another process
-            print(f"| {name} | {ours:.3f} s | {used} | {versus} |", flush=True)
+def main(arguments):
+    words = [word for word in arguments if word != "--fit"] or [""]
+
+    def chosen(names):
+        return [name for name in names if any(word in name for word in words)]
+
+    with tempfile.TemporaryDirectory() as bytecode:
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
+        os.environ["PYTHONPYCACHEPREFIX"] = bytecode
+        methods = [race(name, "--fit" not in arguments) for name in chosen(job.name for job in METHODS)]
+        shapes = [race(name) for name in chosen(job.name for job in SHAPES)]
+        print(markdown(methods, shapes, [race(name) for name in chosen(OTHERS)]))
 
 
 if __name__ == "__main__":
-    one_side(*sys.argv[2:]) if sys.argv[1:2] == ["--side"] else main(sys.argv[1:])
+    if sys.argv[1:2] == ["--side"]:
+        print(json.dumps(one_side(*sys.argv[2:])))
+    else:
+        main(sys.argv[1:])

@@ -1,0 +1,93 @@
+"""Work that is no single call of a verb. Each takes a scratch folder, and returns our call and the peer's, if any."""
+
+import tempfile
+from functools import partial
+
+import peers
+import polars as pl
+from synthetic import students
+from timing import command
+
+import segment as sg
+
+
+def read(folder, rows, suffix="csv"):
+    path, part = folder / f"students.{suffix}", students(rows // 10)
+    if suffix == "csv":
+        with path.open("wb") as stream:
+            for i in range(10):
+                part.write_csv(stream, include_header=i == 0)
+    else:
+        getattr(pl.concat([part] * 10), f"write_{'excel' if suffix == 'xlsx' else suffix}")(path)
+    readers = {"csv": pl.read_csv, "parquet": pl.read_parquet, "xlsx": pl.read_excel}
+    return partial(sg.read, path), partial(readers[suffix], path)
+
+
+def validate(folder):
+    from sklearn.model_selection import cross_val_score
+    from sklearn.tree import DecisionTreeClassifier
+
+    data, peer = students(50_000), DecisionTreeClassifier(max_depth=5, min_samples_leaf=50)
+    tree = sg.tree(data, "y")
+    return tree.validate, lambda: cross_val_score(peer, peers.coded(data), data["y"], cv=10, n_jobs=-1)
+
+
+def whole(folder, verb, **keywords):
+    return partial(getattr(sg, verb), students(50_000), **keywords), None
+
+
+def parquet_files(folder, millions):
+    """Each file holds the same million rows, to spare the disk."""
+    students(1_000_000).write_parquet(first := folder / "0.parquet")
+    for i in range(1, millions):
+        (folder / f"{i}.parquet").hardlink_to(first)
+    return str(folder / "*.parquet")
+
+
+def lazy_fit(folder, millions, verb="tree", in_duckdb=False):
+    import duckdb
+
+    files = parquet_files(folder, millions)
+    return partial(getattr(sg, verb), duckdb.read_parquet(files) if in_duckdb else files, target="y"), None
+
+
+def lazy_predict(folder):
+    files, tree = parquet_files(folder, 10), sg.tree(students(100_000), "y")
+    return lambda: tree.predict(files).sink_parquet(folder / "scored"), None
+
+
+def first_run(folder, words):
+    """numba's cache is empty each time."""
+    sg.example().write_csv(file := folder / "students.csv")
+    run = partial(command, "-m", "segment", words[0], file, *words[1:])
+    return lambda: run(NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder)), None
+
+
+def start_up(folder):
+    sg.tree(students(5_000), "y").save(saved := folder / "tree.json")
+    return partial(command, "-m", "segment", "sql", saved), None
+
+
+OTHERS = {  # name -> (the race, the peer's name)
+    "Read a 1 MB CSV": (partial(read, rows=4_000), "polars"),
+    "Read a 10 MB CSV": (partial(read, rows=40_000), "polars"),
+    "Read a 100 MB CSV": (partial(read, rows=400_000), "polars"),
+    "Read a 1 GB CSV": (partial(read, rows=3_800_000), "polars"),
+    "Read 400,000 rows of Parquet": (partial(read, rows=400_000, suffix="parquet"), "polars"),
+    "Read 20,000 rows of Excel": (partial(read, rows=20_000, suffix="xlsx"), "polars"),
+    "Inspect 50,000 rows": (partial(whole, verb="inspect"), ""),
+    "Validate CHAID in 10 folds, 50,000 rows": (validate, "scikit-learn"),
+    "Compare the classifiers in 10 folds, 50,000 rows": (partial(whole, verb="compare", target="y"), ""),
+    "Lazy CHAID, 10 million rows of Parquet": (partial(lazy_fit, millions=10), ""),
+    "Lazy CHAID, 100 million rows of Parquet": (partial(lazy_fit, millions=100), ""),
+    "Lazy CHAID in DuckDB, 10 million rows": (partial(lazy_fit, millions=10, in_duckdb=True), ""),
+    "Lazy discretize, 10 million rows": (partial(lazy_fit, millions=10, verb="discretize"), ""),
+    "Lazy predict to Parquet, 10 million rows": (lazy_predict, ""),
+    "First command after installing: CHAID": (partial(first_run, words=["tree", "--target", "retained"]), ""),
+    "First command after installing: CART": (
+        partial(first_run, words=["tree", "--target", "retained", "--method", "cart"]),
+        "",
+    ),
+    "First command after installing: cluster": (partial(first_run, words=["cluster"]), ""),
+    "The command `segment sql`": (start_up, ""),
+}
