@@ -3,7 +3,7 @@
 from pkgutil import extend_path
 
 from segment.analysis.comparison import compare
-from segment.analysis.model import Fitted
+from segment.analysis.model import Fitted, decide
 from segment.analysis.supervised import classify, regress
 from segment.analysis.unsupervised import correlate, reduce
 from segment.arrays import Flags, Floats, Ints
@@ -34,7 +34,7 @@ from segment.registry.point_contracts import Analysis, Centres, Clusterer, Clust
 from segment.registry.points import Design, Metric, Points, Request
 from segment.registry.settings import Settings, about
 from segment.result import Result
-from segment.tabulating import whole_counts
+from segment.tabulating import frame_of, whole_counts
 from segment.tails import log_chi_square, log_f
 from segment.trees.assessment import Validation
 from segment.trees.model import Tree
@@ -103,11 +103,13 @@ __all__ = [
     "confusion",
     "correlate",
     "counted",
+    "decide",
     "discretize",
     "distances",
     "example",
     "figure",
     "find",
+    "frame_of",
     "hookimpl",
     "in_parallel",
     "inspect",

@@ -10,7 +10,7 @@ from segment.arrays import Flags, Floats
 
 def frame_of(**columns: Any) -> pl.DataFrame:
     """NaN becomes null."""
-    return pl.DataFrame([pl.Series(name, values, nan_to_null=True) for name, values in columns.items()])
+    return pl.DataFrame([pl.Series(name, values) for name, values in columns.items()]).fill_nan(None)
 
 
 def whole_counts(name: str, values: Floats) -> pl.Series:

@@ -7,7 +7,7 @@ import segment as sg
 from segment_linear.groups import members
 from segment_linear.least_squares import Line, f_test
 from segment_linear.scatter import Scatter
-from segment_linear.showing import INTERCEPT, SIGNIFICANT, counts_of, frame_of, matrix_frame
+from segment_linear.showing import INTERCEPT, SIGNIFICANT, counts_of, matrix_frame
 
 _POOLED = "(Pooled)"
 
@@ -68,7 +68,7 @@ class GroupLines:
 
     def parts(self) -> list[sg.Sheet | sg.Chart]:
         lines, names = {_POOLED: self.pooled} | self.own, self.design.points.names
-        fits = frame_of(
+        fits = sg.frame_of(
             group=list(lines),
             n=counts_of([line.scatter.n for line in lines.values()]),
             r2=[line.r2 for line in lines.values()],

@@ -5,7 +5,7 @@ import polars as pl
 
 import segment as sg
 from segment_linear.groups import Groups
-from segment_linear.showing import INTERCEPT, chi_square_p, counts_of, frame_of, matrix_frame, some_rows
+from segment_linear.showing import INTERCEPT, chi_square_p, counts_of, matrix_frame, some_rows
 
 _HEADINGS = {
     "function": "Function",
@@ -42,7 +42,7 @@ class Functions:
         p, k, before = len(self.terms), len(self.groups.sizes), np.arange(len(self.names))
         logs = np.log1p(self.eigenvalues)[::-1].cumsum()[::-1]
         chi_square, df = (self.groups.n - 1 - (p + k) / 2) * logs, (p - before) * (k - 1 - before)
-        return frame_of(
+        return sg.frame_of(
             function=before + 1,
             eigenvalue=self.eigenvalues,
             share=self.eigenvalues / (self.eigenvalues.sum() or 1),
@@ -56,7 +56,7 @@ class Functions:
     def parts(self, priors: sg.Floats) -> list[sg.Sheet | sg.Chart]:
         groups, names = self.groups, self.names
         raw = np.vstack([-groups.within.mean @ self.raw, self.raw[groups.kept]])
-        centroids = frame_of(
+        centroids = sg.frame_of(
             **{"class": list(groups.classes)},
             n=counts_of(groups.sizes),
             prior=priors,
@@ -90,7 +90,7 @@ class Functions:
             sg.Sheet(
                 "coefficients",
                 "Unstandardized coefficients",
-                frame_of(
+                sg.frame_of(
                     term=[INTERCEPT, *self.terms] * len(names),
                     function=np.repeat(np.arange(len(names)) + 1, len(raw)),
                     estimate=raw.T.ravel(),
@@ -108,7 +108,7 @@ class Functions:
         between = groups.sizes @ np.square(groups.means - groups.within.mean)
         ratio = between[groups.kept] / groups.within.squares[groups.kept]
         f = ratio * groups.df / df
-        frame = frame_of(term=self.terms, wilks_lambda=1 / (1 + ratio), f=f, p=fdtrc(df, groups.df, f))
+        frame = sg.frame_of(term=self.terms, wilks_lambda=1 / (1 + ratio), f=f, p=fdtrc(df, groups.df, f))
         return sg.Sheet("equal_means", "Tests of equal means", frame, "Each term on its own.", appendix=True)
 
     def _map(self) -> sg.Chart:

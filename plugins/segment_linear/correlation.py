@@ -8,7 +8,7 @@ import polars as pl
 
 import segment as sg
 from segment_linear import coefficients
-from segment_linear.showing import SIGNIFICANT, counts_of, frame_of, matrix_frame, two_sided_p
+from segment_linear.showing import SIGNIFICANT, counts_of, matrix_frame, two_sided_p
 
 _WIDEST_PRINTED = 8
 _WIDEST_DRAWN = 200
@@ -79,7 +79,7 @@ def _pairs(found: coefficients.Matrices, names: tuple[str, ...], held: int) -> p
     with np.errstate(divide="ignore"):
         p = two_sided_p(r * np.sqrt(df / (1 - r * r)), df) if found.p is None else found.p[at]
     covariance = {} if found.covariance is None else {"covariance": found.covariance[at]}
-    return frame_of(a=named.gather(at[0]), b=named.gather(at[1]), n=counts_of(n), r=r, p=p, **covariance)
+    return sg.frame_of(a=named.gather(at[0]), b=named.gather(at[1]), n=counts_of(n), r=r, p=p, **covariance)
 
 
 def _strength(r: float) -> str:

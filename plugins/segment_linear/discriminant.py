@@ -9,7 +9,7 @@ from segment_linear.canonical import Functions
 from segment_linear.groups import Groups, squared_distances
 from segment_linear.likelihood import softmax
 from segment_linear.scatter import collinearity_notes, projected
-from segment_linear.showing import SIGNIFICANT, counts_of, frame_of
+from segment_linear.showing import SIGNIFICANT, counts_of
 
 _UNEQUAL = 0.001  # Box's M is so sensitive that it is usually read at this level
 
@@ -48,7 +48,7 @@ def fit(design: sg.Design, settings: DiscriminantSettings) -> sg.Fit:
     box = sg.Sheet(
         "box_m",
         "Box's M",
-        frame_of(m=[m], f=[f], df1=[df1], df2=[df2], p=[stats["box_m_p"]]),
+        sg.frame_of(m=[m], f=[f], df1=[df1], df2=[df2], p=[stats["box_m_p"]]),
         "A small p says that the classes' covariances differ.",
         headings={"m": "M", "f": "F", "df1": "df1", "df2": "df2", "p": "p"},
         printed=not singular,
@@ -90,13 +90,16 @@ def _quadratic_rule(groups: Groups, priors: sg.Floats) -> dict[str, sg.Floats]:
 
 def _leave_one_out(design: sg.Design, scores: sg.Floats) -> tuple[float, sg.Sheet]:
     assert design.outcome is not None
-    chosen = scores.argmax(0) if design.costs is None else (design.costs.T @ softmax(scores)).argmin(0)
+    chosen = sg.decide(softmax(scores).T, design.event, design.cutoff, design.costs)
     size = len(design.classes)
     keys = design.outcome.astype(np.intp) * size + chosen
     table = np.bincount(keys, design.points.frequency, size * size).reshape(size, size)
     counts = {f"predicted_{name}": counts_of(column) for name, column in zip(design.classes, table.T, strict=True)}
-    frame = frame_of(actual=list(design.classes), **counts, correct=np.diag(table) / table.sum(1))
-    about = "Each case gets the class of least expected cost, from a model fitted to all the others."
+    frame = sg.frame_of(actual=list(design.classes), **counts, correct=np.diag(table) / table.sum(1))
+    rule = "the class of least expected cost"
+    if design.cutoff is not None:
+        rule = f"the event from a probability of {design.cutoff:g}"
+    about = f"Each case is classed by a model fitted to all the others, predicting {rule}."
     predicted = {f"predicted_{name}": f"Predicted {name}" for name in design.classes}
     headings = {"actual": "Actual", **predicted, "correct": "Correct"}
     sheet = sg.Sheet(

@@ -7,7 +7,7 @@ import polars as pl
 
 import segment as sg
 from segment_linear.scatter import Scatter, inflation, triangle
-from segment_linear.showing import INTERCEPT, frame_of, two_sided_p
+from segment_linear.showing import INTERCEPT, two_sided_p
 
 
 class Line:
@@ -63,7 +63,7 @@ class Line:
         se = np.sqrt(self.variance * unscaled)
         with np.errstate(divide="ignore", invalid="ignore"):  # a perfect fit, or a constant outcome
             t, beta = estimate / se, self.slopes[kept] * np.sqrt(squares[kept] / squares[-1])
-        return frame_of(
+        return sg.frame_of(
             term=[INTERCEPT, *(names[j] for j in kept)],
             estimate=estimate,
             se=se,

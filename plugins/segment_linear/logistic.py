@@ -8,7 +8,7 @@ import segment as sg
 from segment_linear import odds
 from segment_linear.likelihood import Logit, softmax
 from segment_linear.scatter import collinearity_notes, projected
-from segment_linear.showing import SIGNIFICANT, chi_square_p, counts_of, frame_of
+from segment_linear.showing import SIGNIFICANT, chi_square_p, counts_of
 from segment_linear.stepwise import select
 
 _MOST_COEFFICIENTS = 3000
@@ -77,8 +77,9 @@ def fit(design: sg.Design, settings: LogisticSettings) -> sg.Fit:
     findings = [_verdict(stats, design.target), *effects.findings(design.references)]
     if stats["hosmer_lemeshow_p"] < SIGNIFICANT:
         findings.append("The predicted chances stray from the observed rates by more than luck would explain.")
-    state = {"centre": model.scatter.mean, "slopes": slopes[:, places], "levels": levels[places]}
-    return sg.Fit(stats, parts, findings, figures, state, notes)
+    terms = model.terms_of(columns)
+    state = {"centre": model.scatter.mean[terms], "slopes": slopes[terms][:, places], "levels": levels[places]}
+    return sg.Fit(stats, parts, findings, figures, state, notes, columns=None if settings.entry == "all" else columns)
 
 
 def predict(design: sg.Design, state: dict[str, Any], settings: LogisticSettings) -> sg.Floats:
@@ -103,7 +104,7 @@ def _verdict(stats: dict[str, Any], target: str) -> str:
 
 
 def _tests(stats: dict[str, Any], misfit_df: int) -> sg.Sheet:
-    frame = frame_of(
+    frame = sg.frame_of(
         test=["Omnibus", "Hosmer-Lemeshow"],
         chi_square=[stats["chi_square"], stats["hosmer_lemeshow"]],
         df=[stats["df"], misfit_df],
@@ -129,7 +130,7 @@ def _hosmer_lemeshow(
     statistic = float((np.square(observed - expected) / np.maximum(expected, 1e-12)).sum())
     counts = {f"observed_{name}": counts_of(row) for name, row in zip(classes, observed, strict=True)}
     due = {f"expected_{name}": row for name, row in zip(classes, expected, strict=True)}
-    frame = frame_of(group=np.arange(1, len(n) + 1), n=counts_of(n), **counts, **due)
+    frame = sg.frame_of(group=np.arange(1, len(n) + 1), n=counts_of(n), **counts, **due)
     lines = [
         sg.Series(classes[c], (expected[c] / n).tolist(), (observed[c] / n).tolist()) for c in range(1, len(classes))
     ]

@@ -9,7 +9,7 @@ import polars as pl
 import segment as sg
 from segment_linear.likelihood import Estimate, Logit, softmax
 from segment_linear.scatter import INFLATED, inflation
-from segment_linear.showing import INTERCEPT, SIGNIFICANT, chi_square_p, contrast, effects_chart, frame_of
+from segment_linear.showing import INTERCEPT, SIGNIFICANT, chi_square_p, contrast, effects_chart
 
 _Z = 1.959963984540054  # standard errors in half of a 95% interval
 _RUNAWAY = 1e-3  # a coefficient that still drifts by more has no finite estimate
@@ -90,7 +90,7 @@ class Effects:
         delta = (softmax(np.log(shares) + np.pad(self.estimate * per, ((1, 0), (0, 0)))) - shares)[1:]
         with np.errstate(over="ignore"):
             ratio, low, high = (np.exp((slopes + side * _Z * self.se) * per).ravel() for side in (0, -1, 1))
-        return frame_of(
+        return sg.frame_of(
             term=self.terms * len(slopes),
             outcome=np.repeat(self.classes[1:], len(self.terms)),
             estimate=self.estimate.ravel(),
@@ -109,7 +109,7 @@ class Effects:
         tested = [(np.array(self.columns) == name) & ~self.unbounded for name in names]
         wald = np.array([self.found.wald(flags) if flags.any() else np.nan for flags in tested])
         df = np.array([flags.sum() for flags in tested], int)
-        return frame_of(column=pl.Series(names, dtype=pl.String), wald=wald, df=df, p=chi_square_p(wald, df))
+        return sg.frame_of(column=pl.Series(names, dtype=pl.String), wald=wald, df=df, p=chi_square_p(wald, df))
 
     def findings(self, references: Mapping[str, str]) -> list[str]:
         """The three clearest effects, each from a different column. Collinear terms would mislead on their own."""

@@ -9,7 +9,7 @@ import segment as sg
 from segment_linear.by_group import GroupLines
 from segment_linear.least_squares import Line
 from segment_linear.scatter import INFLATED, Scatter, collinearity_notes, projected
-from segment_linear.showing import SIGNIFICANT, contrast, counts_of, effects_chart, frame_of, some_rows
+from segment_linear.showing import SIGNIFICANT, contrast, counts_of, effects_chart, some_rows
 
 _HEADINGS = {
     "term": "Term",
@@ -88,7 +88,7 @@ def predict(design: sg.Design, state: dict[str, Any], settings: sg.Settings) -> 
 def _anova(line: Line) -> sg.Sheet:
     f, p = line.overall_test()
     df = len(line.kept)
-    frame = frame_of(
+    frame = sg.frame_of(
         source=["Regression", "Residual", "Total"],
         sum_of_squares=[line.explained, line.residual, line.explained + line.residual],
         df=counts_of([df, line.df, df + line.df]),

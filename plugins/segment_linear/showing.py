@@ -13,10 +13,6 @@ SIGNIFICANT = 0.05
 _MOST_BARS = 20
 
 
-def frame_of(**columns: Any) -> pl.DataFrame:
-    return pl.DataFrame(columns).fill_nan(None)
-
-
 def counts_of(values: Any) -> pl.Series:
     return sg.whole_counts("", np.asarray(values, float))
 
@@ -24,7 +20,7 @@ def counts_of(values: Any) -> pl.Series:
 def matrix_frame(heading: str, rows: Sequence[str], columns: Sequence[str], values: sg.Floats) -> pl.DataFrame:
     while heading in columns:
         heading += "_"
-    return frame_of(**{heading: list(rows)}, **dict(zip(columns, values.T, strict=True)))
+    return sg.frame_of(**{heading: list(rows)}, **dict(zip(columns, values.T, strict=True)))
 
 
 def contrast(column: str, term: str, references: Mapping[str, str]) -> str:

@@ -146,8 +146,8 @@ def _classifier(name: str, settings: dict[str, Any]) -> Classifier:
     def by_analysis(training: Sample, held_out: Sample) -> Guess:
         assert method.method.predict is not None
         used, space, design = design_of(training, method.method, Omissions({}, [], []), {})
-        state = running.fit(method, replace(design, event=used.classes - 1)).state
-        points = space.points(held_out.features)
+        found = running.fit(method, replace(design, event=used.classes - 1))
+        state, points = found.state, space.only(found.columns).points(held_out.features)
         missing = np.isnan(points.values) & (not method.method.takes_missing)
         usable = np.flatnonzero(~missing.any(1))
         totals = np.bincount(training.outcome, training.frequency, training.classes)

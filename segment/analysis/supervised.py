@@ -146,16 +146,19 @@ def _fit(
     notes = leak_notes(sample) + advice(sample.features)
     sample, space, design = design_of(sample, method.method, omissions, reference)
     costs = cost_matrix(sample.target, options.costs)
-    design = running.with_groups(replace(design, event=choose_event(sample, roles), costs=costs), groups, sample.rows)
+    design = replace(design, event=choose_event(sample, roles), cutoff=options.cutoff, costs=costs)
+    design = running.with_groups(design, groups, sample.rows)
 
     found = running.fit(method, design)
+    space = space.only(found.columns)
     stats, parts = {"n": sample.cases, "rows_left_out": sum(omissions.rows.values())}, list[Sheet | Chart]()
     outcome = design.target + ("" if design.event is None else f" = {design.classes[design.event]}")
     subject = f" for {design.target if len(design.classes) > 2 else outcome}"
     if len(design.classes) > 2:
         notes.append(f"The AUC, the cutoffs and the curves are for {outcome} against the rest.")
     if not amounts:
-        figures, parts = _classification(method, design, found.state, options.cutoff, outcome)
+        points = design.points if found.columns is None else space.points(sample.features, sample.frequency)
+        figures, parts = _classification(method, replace(design, points=points), found.state, outcome)
         stats |= figures
         found = replace(
             found,
@@ -185,13 +188,13 @@ def _references(design: Design, found: Fit) -> list[str]:
 
 
 def _classification(
-    method: Configured[Analysis], design: Design, state: dict[str, Any], cutoff: float | None, outcome: str
+    method: Configured[Analysis], design: Design, state: dict[str, Any], outcome: str
 ) -> tuple[dict[str, float], list[Sheet | Chart]]:
     assert method.method.predict is not None
     assert design.outcome is not None
     assert design.event is not None
     chances, size = np.asarray(method.guarded(method.method.predict, Design(design.points), state)), len(design.classes)
-    frequency = design.points.frequency
+    frequency, cutoff = design.points.frequency, design.cutoff
     keys = design.outcome.astype(np.intp) * size + decide(chances, design.event, cutoff, design.costs)
     table = tally(keys, size * size, frequency).reshape(size, size)
     cases = np.ones(len(chances)) if frequency is None else frequency

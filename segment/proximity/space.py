@@ -1,6 +1,7 @@
 """How columns become the terms of points. A model saves this, so that new rows land in the same space."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Literal, cast
 
 import msgspec
@@ -75,6 +76,13 @@ class Space(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             frequency,
         )
 
+    def only(self, names: Sequence[str] | None) -> "Space":
+        """With these columns, in the same order as before. None means all."""
+        if names is None:
+            return self
+        columns = [column for column in self.columns if column.name in names]
+        return Space(columns, [term for term in self.terms if term.column in names])
+
     def reference_of(self, column: Column, features: Sequence[Feature]) -> list[int]:
         """The category, among those present, that has no term: none for a continuous column."""
         feature = next(feature for feature in features if feature.column.name == column.name)
@@ -83,6 +91,8 @@ class Space(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return [int(code) for code in present if column.categories[code] not in indicated][:1]
 
     def conform(self, table: Table) -> tuple[Points, list[str]]:
+        if not self.columns:
+            return replace(self.points([]), values=np.empty((table.frame.height, 0))), []
         if len(lacking := [column.name for column in self.columns if not table.match(column.name)]) > 1:
             raise SegmentError(f"The model needs the columns {quoted(lacking, most=20)}, which {table.name} lacks.")
         features = in_parallel(lambda column: conform(column, table), self.columns, table.frame.height)

@@ -100,6 +100,7 @@ class Fit:
     state: State = field(default_factory=dict)  # for `predict`
     notes: Sequence[str] = ()
     fitted: Floats | None = None  # what `predict` would give the training rows, for a method that has no `predict`
+    columns: Sequence[str] | None = None  # of a classifier or regression: `predict` gets only these. None means all.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -109,5 +109,6 @@ class Design:
     group_names: tuple[str, ...] = ()
     controls: Points | None = None
     labels: tuple[str, ...] = ()  # each row's name, if a column holds names
+    cutoff: float | None = None  # the event is predicted from this probability on
     dimensions: int = 2
     seed: int = 0

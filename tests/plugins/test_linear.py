@@ -75,6 +75,27 @@ def test_backward_entry_removes_by_the_likelihood_ratio(births):
     assert_allclose(model.predict(births)["p_1"], sg.classify(births, **BIRTHS, exclude="age").predict(births)["p_1"])
 
 
+def test_a_stepwise_model_needs_only_the_columns_that_it_kept(births, tmp_path):
+    model = sg.classify(births, **BIRTHS, entry="backward")
+    model.save(tmp_path / "model.json")
+    expected = sg.classify(births, **BIRTHS, exclude="age").predict(births)["p_1"]
+    for data in (births.drop("age"), births.with_columns(age=None)):
+        assert_allclose(model.predict(data)["p_1"], expected)
+        assert_allclose(sg.load(tmp_path / "model.json").predict(data)["p_1"], expected)
+
+
+def test_compare_scores_rows_that_lack_a_column_that_stepwise_entry_passed_over():
+    rng = np.random.default_rng(0)
+    x, noise = rng.normal(size=(2, 400))
+    noise[::4] = np.nan
+    data = pl.DataFrame({"x": x, "noise": noise, "y": 2 * x + rng.logistic(size=400) > 0}, nan_to_null=True)
+    every, chosen = (
+        sg.compare(data, "y", methods={"logistic": settings}).stats["rows_unusable"]
+        for settings in ({}, {"entry": "forward", "p_enter": 1e-4})
+    )
+    assert (every["logistic"], chosen.get("logistic", 0)) == (100, 0)
+
+
 def test_forward_entry_starts_from_the_score_test_and_takes_whole_columns(births):
     steps = sg.classify(births, "low", ["age", "race"], nominal="race", entry="forward", p_enter=0.1).tables["steps"]
     table = stats.contingency.crosstab(births["race"], births["low"]).count
@@ -84,7 +105,7 @@ def test_forward_entry_starts_from_the_score_test_and_takes_whole_columns(births
 
 def test_forward_entry_may_choose_nothing(births):
     model = sg.classify(births, "low", ["age"], entry="forward")
-    assert_allclose(model.predict(births)["p_1"], 59 / 189)
+    assert_allclose(model.predict(births.drop("age"))["p_1"], np.full(189, 59 / 189))
     assert "No column helps" in str(model)
 
 
@@ -151,6 +172,23 @@ def test_discriminant_says_when_a_column_gives_the_class_away(iris):
 def test_costs_reach_the_leave_one_out_table(iris):
     model = sg.classify(iris, "Species", method="discriminant", costs={"versicolor": {"virginica": 1000}})
     assert counts(model, "leave_one_out")[1] == [0, 50, 0]
+
+
+@pytest.mark.parametrize("boundary", ["linear", "quadratic"])
+def test_the_cutoff_reaches_the_leave_one_out_table(births, boundary):
+    values, low = births.select("age", "lwt").to_numpy(), births["low"].to_numpy()
+    expected = np.zeros((2, 2), int)
+    for row in range(len(low)):
+        groups = [values[(low == code) & (np.arange(len(low)) != row)] for code in (0, 1)]
+        covariances = [np.cov(group.T) for group in groups]
+        if boundary == "linear":
+            covariances = [np.average(covariances, 0, [len(group) - 1 for group in groups])] * 2
+        densities = [stats.multivariate_normal.pdf(values[row], g.mean(0), c) for g, c in zip(groups, covariances)]
+        joint = np.bincount(low) * densities
+        expected[low[row], int(joint[1] / joint.sum() >= 0.3)] += 1
+    model = sg.classify(births, "low", ["age", "lwt"], method="discriminant", boundary=boundary, event=1, cutoff=0.3)
+    assert counts(model, "leave_one_out") == expected.tolist()
+    assert_allclose(model.stats["leave_one_out_accuracy"], expected.trace() / len(low))
 
 
 def test_a_quadratic_boundary_names_what_is_constant_in_a_class(iris):
