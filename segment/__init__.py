@@ -27,11 +27,22 @@ from segment.proximity.verbs import Distances, distances, silhouette
 from segment.proximity.widths import silhouette_widths
 from segment.registry.catalog import Registry, find, methods, register, using
 from segment.registry.configured import Configured, configure, merge_categories
-from segment.registry.contracts import Association, Discretizer, Merger, Proposal, Proposals, Splitter, StandIn, Stop
+from segment.registry.contracts import (
+    Association,
+    Discretizer,
+    LevelProposals,
+    Merger,
+    Proposal,
+    Proposals,
+    Splitter,
+    StandIn,
+    Stop,
+)
 from segment.registry.hooks import hookimpl
-from segment.registry.inputs import CountTable, CountTables, Distribution, LevelRows, Predictor, Rows, Task
+from segment.registry.inputs import CountTable, CountTables, Distribution, Task
 from segment.registry.point_contracts import Analysis, Centres, Clusterer, Clusters, Fit, Measure
 from segment.registry.points import Design, Metric, Points, Request
+from segment.registry.rows import LevelRows, Predictor, Rows, Stack
 from segment.registry.settings import Settings, about
 from segment.result import Result
 from segment.tabulating import frame_of, whole_counts
@@ -66,6 +77,7 @@ __all__ = [
     "Flags",
     "Floats",
     "Ints",
+    "LevelProposals",
     "LevelRows",
     "Measure",
     "Merger",
@@ -86,6 +98,7 @@ __all__ = [
     "Settings",
     "Sheet",
     "Splitter",
+    "Stack",
     "StandIn",
     "Stop",
     "Task",

@@ -18,9 +18,9 @@ class Gaps(NamedTuple):
     high: sg.Floats
     score_below: sg.Floats  # the first score, summed up to `low`
 
-    def cuts(self, predictor: sg.Predictor) -> sg.Floats:
+    def cuts(self, stack: sg.Stack) -> sg.Floats:
         low, high = self.low, self.high
-        if predictor.level == "ordinal":  # categories that the node lacks go right
+        if stack.level == "ordinal":  # categories that the node lacks go right
             return low + 0.5
         with np.errstate(invalid="ignore", over="ignore"):
             middle = low / 2 + high / 2
@@ -28,9 +28,9 @@ class Gaps(NamedTuple):
         # The midpoint of neighbouring floats may round up, and one beside an infinity is no cut at all.
         return np.where((low < middle) & (middle < high), middle, np.where(np.isinf(low), finite_low, low))
 
-    def short_cuts(self, predictor: sg.Predictor) -> sg.Floats:
+    def short_cuts(self, stack: sg.Stack) -> sg.Floats:
         """The cuts in six digits, where that moves them little. The core then need not tidy each one."""
-        cuts = self.cuts(predictor)
+        cuts = self.cuts(stack)
         with np.errstate(all="ignore"):
             scale = 10 ** np.clip(_DIGITS - 1 - np.floor(np.log10(np.abs(cuts))), 0, 22)  # exact powers of ten
             short = np.round(cuts * scale) / scale
@@ -59,9 +59,9 @@ def best_gaps(problem: Problem, order: Indexes, values: sg.Floats, totals: sg.Fl
     return Gaps(*best.T)
 
 
-def best_cuts(problem: Problem, predictor: sg.Predictor, totals: sg.Floats) -> Gaps:
+def best_cuts(problem: Problem, stack: sg.Stack, totals: sg.Floats) -> Gaps:
     """`totals` are those of all the rows. Rows that lack the predictor take no part."""
-    order = predictor.order.astype(np.int32, copy=False)
+    order = stack.order.astype(np.int32, copy=False)
     if len(order) < len(problem.node):
         totals = totals_of(problem, order)
-    return best_gaps(problem, order, predictor.sorted_values, totals)
+    return best_gaps(problem, order, stack.sorted_values, totals)

@@ -42,20 +42,20 @@ class Entries:
         return groups
 
 
-def entries_of(problem: Problem, predictor: sg.Predictor) -> Entries:
+def entries_of(problem: Problem, stack: sg.Stack) -> Entries:
     from segment_cart import kernels
 
-    order = predictor.order.astype(np.int32, copy=False)
-    most = min(len(order), problem.nodes * predictor.categories)
+    order = stack.order.astype(np.int32, copy=False)
+    most = min(len(order), problem.nodes * stack.categories)
     keys, sums, latest = np.zeros((most, 2), np.int32), problem.blank_sums(most), np.full(problem.nodes, -1, np.int32)
-    found = kernels.tabulate(problem, order, predictor.sorted_values, latest, keys, sums)
+    found = kernels.tabulate(problem, order, stack.sorted_values, latest, keys, sums)
     by_node = np.argsort(keys[:found, 0], kind="stable")
-    return Entries(keys[by_node, 0], keys[by_node, 1], sums[by_node], problem.nodes, predictor.categories)
+    return Entries(keys[by_node, 0], keys[by_node, 1], sums[by_node], problem.nodes, stack.categories)
 
 
-def best_groups(problem: Problem, predictor: sg.Predictor) -> tuple[sg.Floats, Sides]:
+def best_groups(problem: Problem, stack: sg.Stack) -> tuple[sg.Floats, Sides]:
     """Each node's gain, negative where it has no split, and its groups."""
-    entries = entries_of(problem, predictor)
+    entries = entries_of(problem, stack)
     means, totals = entries.sums[:, SCORES:] / entries.sums[:, [MASS]], entries.by_node(entries.sums)
     if means.shape[1] == 1:  # the best grouping is a cut in the order of the means (Breiman et al. 1984)
         gains, sides = _cut_in_order(problem, entries, means, totals, means[:, 0])

@@ -4,8 +4,9 @@ Each row has a mass and a vector of scores. If a split parts the masses into L a
 the two sides' mean vectors, its gain is L R / (L + R) times a squared length of d.
 """
 
+from collections.abc import Callable
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +14,10 @@ from numpy.typing import NDArray
 import segment as sg
 
 Indexes = NDArray[np.int32]
-WORK_PER_ROW = 5  # a scan costs several of numpy's passes, so threads pay at fewer rows
 Sides = NDArray[np.int8]  # 0 or 1 for a child, -1 for neither
+Found = TypeVar("Found")
 
+_WORK_PER_ROW = 5  # a scan costs several of numpy's passes, so threads pay at fewer rows
 CASES, MASS, SCORES = 0, 1, 2  # the columns of a table of sums; the scores take all from the third on
 TIE = 1e-10  # gains this close, in proportion, differ only by rounding
 ONES = np.empty(0)  # stands for a column of ones
@@ -45,9 +47,25 @@ class Problem(NamedTuple):
     def blank_sums(self, height: int) -> sg.Floats:
         return np.zeros((height, SCORES + self.scores.shape[1]))
 
+    def stacked(self, stack: sg.Stack) -> "Problem":
+        """The same problem for each predictor of a stack."""
+        if len(stack) == 1:
+            return self
+        first = np.arange(len(stack), dtype=np.int32)[:, None] * self.nodes
+        node = (self.node + first * (self.node >= 0)).ravel()
+        label = stack.repeated(self.label)
+        amount, mass, cases = map(stack.repeated, (self.amount, self.mass, self.cases))
+        return self._replace(
+            node=node, label=label, amount=amount, mass=mass, cases=cases, nodes=self.nodes * len(stack)
+        )
+
     @property
     def total_mass(self) -> float:
         return float(self.mass.sum()) if len(self.mass) else len(self.node)
+
+
+def for_each_stack(level: sg.LevelRows, search: Callable[[sg.Stack], Found]) -> list[Found]:
+    return sg.in_parallel(search, level.stacks, _WORK_PER_ROW * max((len(s.values) for s in level.stacks), default=0))
 
 
 def masses(level: sg.LevelRows) -> sg.Floats:

@@ -18,11 +18,11 @@ from segment_cart.problem import (
     ONES,
     SCORES,
     TIE,
-    WORK_PER_ROW,
     Problem,
     Rule,
     Sides,
     cases,
+    for_each_stack,
     masses,
     problem_of,
 )
@@ -32,16 +32,16 @@ _FEWEST_CASES = 2 * (1 - TIE)  # on each side of a surrogate
 
 
 class Mimic(NamedTuple):
-    """One predictor's best surrogate in each node."""
+    """The best surrogate in each node of a stack."""
 
     agreeing: sg.Floats  # the mass that it sends the right way; negative where there is no surrogate
     groups: Sides | None = None
     cuts: sg.Floats = ONES
     reverse: NDArray[np.bool_] | None = None
 
-    def way(self, node: int) -> tuple[Sides | tuple[()], tuple[float, ...], bool]:
+    def way(self, node: int, categories: int) -> tuple[Sides | tuple[()], tuple[float, ...], bool]:
         if self.groups is not None:
-            return self.groups[node], (), False
+            return self.groups[node, :categories], (), False
         return (), (float(self.cuts[node]),), self.reverse is not None and bool(self.reverse[node])
 
 
@@ -52,13 +52,15 @@ def surrogates(level: sg.LevelRows, child: sg.Ints, chosen: sg.Ints, settings: C
     problem = _mimicry(level, child)
     totals = node_totals(problem)
 
-    def mimic(predictor: sg.Predictor) -> Mimic:
-        return (_by_groups if predictor.level == "nominal" else _by_cut)(problem, predictor, totals)
+    def mimic(stack: sg.Stack) -> Mimic:
+        return (_by_groups if stack.level == "nominal" else _by_cut)(
+            problem.stacked(stack), stack, stack.repeated(totals)
+        )
 
-    mimics = sg.in_parallel(mimic, level.predictors, WORK_PER_ROW * len(level.node))
+    mimics = for_each_stack(level, mimic)
     placed = np.where(chosen >= 0, totals[:, MASS], np.inf)[:, None]
     majority = (1 + np.abs(totals[:, [SCORES]]) / placed) / 2
-    agreement = np.stack([each.agreeing for each in mimics], axis=1) / placed
+    agreement = level.unstacked([each.agreeing for each in mimics]) / placed
     agreement[np.arange(len(chosen)), chosen] = 0
     association = (agreement - majority) / np.maximum(1 - majority, TIE)
     improvement = association * _improvements(level, child, settings)[:, None]
@@ -67,7 +69,8 @@ def surrogates(level: sg.LevelRows, child: sg.Ints, chosen: sg.Ints, settings: C
     at = nodes, ranked[nodes, ranks]
     kept = (figures.tolist() for figures in (*at, agreement[at], association[at], improvement[at]))
     for node, predictor, agrees, associates, improves in zip(*kept, strict=True):
-        groups, cuts, reverse = mimics[predictor].way(node)
+        stack, place = level.locate(node, predictor)
+        groups, cuts, reverse = mimics[stack].way(place, level.predictors[predictor].categories)
         found[node].append(sg.StandIn(predictor, agrees, associates, groups, cuts, reverse, improves))
     return found
 
@@ -82,16 +85,16 @@ def _mimicry(level: sg.LevelRows, child: sg.Ints) -> Problem:
     return Problem(node, label, scores, ONES, mass, counts, np.ones(1), rule, _FEWEST_CASES, len(level.members))
 
 
-def _by_cut(problem: Problem, predictor: sg.Predictor, totals: sg.Floats) -> Mimic:
-    gaps = best_cuts(problem, predictor, totals)
-    cuts = gaps.short_cuts(predictor)
+def _by_cut(problem: Problem, stack: sg.Stack, totals: sg.Floats) -> Mimic:
+    gaps = best_cuts(problem, stack, totals)
+    cuts = gaps.short_cuts(stack)
     # A cut that beats the majority has a different child ahead on each side, so one side tells its direction.
     return Mimic(gaps.gain, cuts=cuts, reverse=gaps.score_below > 0)
 
 
-def _by_groups(problem: Problem, predictor: sg.Predictor, totals: sg.Floats) -> Mimic:
+def _by_groups(problem: Problem, stack: sg.Stack, totals: sg.Floats) -> Mimic:
     """Each category goes where most of its rows went and, if they are evenly divided, to the larger child."""
-    entries = entries_of(problem, predictor)
+    entries = entries_of(problem, stack)
     counts, mass, lead = (entries.sums[:, column] for column in (CASES, MASS, SCORES))
     larger = totals[:, SCORES] > TIE * totals[:, MASS]
     second = np.where(np.abs(lead) > TIE * mass, lead > 0, larger[entries.node])

@@ -34,6 +34,10 @@ class Test(ABC):
     def log_p(self, cells: sg.Floats) -> sg.Floats:
         return self.run(cells).log_p
 
+    def least_log_p(self, cells: sg.Floats, groups: sg.Floats) -> sg.Floats:
+        """A floor under each table's log p-value, once its rows are merged into each of these numbers of groups."""
+        return np.full(groups.shape, -np.inf)
+
     def p(self, cells: sg.Floats) -> float:
         return float(np.exp(self.log_p(np.asarray(cells, float)[None])[0]))
 
@@ -68,6 +72,14 @@ class ChiSquare(Test):
             statistic = 2 * (counts * np.log(np.where(counts > 0, ratio(fitted, expected), 1))).sum((0, 1))
         statistic = np.where(statistic > 1e-12, statistic, 0)
         return Result(statistic, df, np.full(df.shape, np.nan), sg.log_chi_square(statistic, df))
+
+    def least_log_p(self, cells: sg.Floats, groups: sg.Floats) -> sg.Floats:
+        if self.task.weighted or self.task.scores is not None:  # a fitted model's statistic may rise with merging
+            return super().least_log_p(cells, groups)
+        statistic, classes = self.run(cells).statistic, np.count_nonzero(cells.sum(1), axis=1)
+        return sg.log_chi_square(
+            np.broadcast_to(statistic[:, None], groups.shape), (groups - 1) * (classes[:, None] - 1)
+        )
 
 
 class Pearson(ChiSquare):
@@ -109,6 +121,13 @@ class Anova(Test):
         )
         statistic = np.where((between > floor * _ROUNDING) & (df > 0), statistic, 0)
         return Result(statistic, df, df2, sg.log_f(statistic, df, df2))
+
+    def least_log_p(self, cells: sg.Floats, groups: sg.Floats) -> sg.Floats:
+        statistic, df, df2, _ = (figures[:, None] for figures in self.run(cells))
+        merged_df, merged_df2 = np.maximum(groups - 1, 1), np.maximum(df + df2 + 1 - groups, 1e-9)
+        with np.errstate(all="ignore"):
+            most = np.where(df2 > 0, statistic * (df / df2) * (merged_df2 / merged_df), np.inf)
+        return sg.log_f(most, merged_df, merged_df2)
 
 
 def test_for(task: sg.Task, likelihood_ratio: bool) -> Test:

@@ -34,8 +34,37 @@ class ExhaustiveSettings(ChaidSettings, frozen=True):
 
 
 def split(tables: sg.CountTables, settings: ChaidSettings, merger: sg.Configured[sg.Merger]) -> sg.Proposals:
+    test = test_for(tables.task, settings.test == "likelihood_ratio")
+    if tables.to_beat is None or tables.ordered.all():
+        return _split(tables, settings, merger, test)
+    ceiling = _most_merit(tables, settings, merger.method, test)
+    hopeful = np.flatnonzero(tables.ordered | (ceiling + 1e-6 * (1 + np.abs(ceiling)) >= tables.to_beat))
+    figures, groups = np.full((5, len(tables)), np.nan), np.zeros(tables.cells.shape[:2], np.intp)
+    if len(hopeful):
+        found = _split(tables.take(hopeful), settings, merger, test)
+        figures[:, hopeful] = found.merit, found.statistic, found.df, found.df2, found.log_p
+        groups[hopeful, : found.groups.shape[1]] = found.groups
+    return sg.Proposals(figures[0], groups, figures[1], test.name, *figures[2:])
+
+
+def _most_merit(tables: sg.CountTables, settings: ChaidSettings, merger: sg.Merger, test: Test) -> sg.Floats:
+    """What no grouping of a nominal predictor can exceed. Ruling a tall table out saves its many merges.
+
+    Merging never strengthens the association, and I categories have at least r^(I - r) groupings into r.
+    """
+    size, groups = tables.size[:, None], np.arange(2.0, tables.cells.shape[1] + 1)
+    possible = groups <= np.minimum(size, tables.task.cases(tables.cells).sum(1)[:, None] / tables.task.min_child + 1)
+    multiplier: sg.Floats | float = 0.0 if settings.adjust == "none" else (size - groups) * np.log(groups)
+    if settings.adjust == "spss" and merger.log_comparisons:
+        multiplier = merger.log_comparisons(tables)[:, None]
+    least = test.least_log_p(tables.cells, np.where(possible, groups, 1)) + multiplier
+    return np.asarray(-least.min(1, where=possible, initial=np.finfo(float).max))
+
+
+def _split(
+    tables: sg.CountTables, settings: ChaidSettings, merger: sg.Configured[sg.Merger], test: Test
+) -> sg.Proposals:
     task = tables.task
-    test = test_for(task, settings.test == "likelihood_ratio")
     merging = Merging(tables, test, sg.merge_categories(merger, tables.without_floating(), test))
     _float_missing(merging, test)
     merging.run(1, small_only=True)

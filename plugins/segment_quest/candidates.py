@@ -1,4 +1,4 @@
-"""One predictor's tests and split in each of some nodes."""
+"""The tests and the split in each node of a stack of predictors."""
 
 from dataclasses import dataclass
 
@@ -21,12 +21,13 @@ class Candidate:
     groups: sg.Ints | None = None
 
 
-def candidate(cells: Cells, predictor: sg.Predictor, class_weights: sg.Floats) -> Candidate:
-    values = predictor.values.take(cells.rows)
+def candidate(cells: Cells, stack: sg.Stack, class_weights: sg.Floats) -> Candidate:
+    cells = cells.stacked(stack)
+    values = stack.values.take(cells.rows)
     if (missing := np.isnan(values)).any():
         cells, values = cells.only(~missing), values[~missing]
-    if predictor.level == "nominal":
-        return _by_groups(cells, values.astype(np.intp), predictor.categories, class_weights)
+    if stack.level == "nominal":
+        return _by_groups(cells, values.astype(np.intp), stack.categories, class_weights)
     return _by_cut(cells, values, class_weights)
 
 

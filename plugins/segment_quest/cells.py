@@ -1,6 +1,5 @@
 """Rows sorted by node and class, so that every statistic is a sum over runs."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -37,10 +36,20 @@ class Cells:
     frequency: sg.Floats | None
 
     @classmethod
-    def of(cls, level: sg.LevelRows, members: Sequence[sg.Ints]) -> Self:
+    def of(cls, level: sg.LevelRows) -> Self:
+        members = level.members
         rows = np.concatenate([rows[np.argsort(level.outcome[rows], kind="stable")] for rows in members])
         sizes = np.array([np.bincount(level.outcome[rows], minlength=level.task.classes) for rows in members])
         return cls(rows.astype(np.intp), sizes, None if level.frequency is None else level.frequency[rows])
+
+    def stacked(self, stack: sg.Stack) -> Self:
+        """The same cells for each predictor of a stack."""
+        if len(stack) == 1:
+            return self
+        rows = (self.rows + np.arange(0, len(stack.values), len(stack.values) // len(stack))[:, None]).ravel()
+        return type(self)(
+            rows, stack.repeated(self.sizes), None if self.frequency is None else stack.repeated(self.frequency)
+        )
 
     def only(self, kept: sg.Flags) -> Self:
         sizes = self._reduce(np.add, kept.astype(float), 0).astype(np.intp)
@@ -55,7 +64,7 @@ class Cells:
         return np.repeat(figures.ravel(), self.sizes.ravel())
 
     def from_nodes(self, figures: NDArray[Any]) -> NDArray[Any]:
-        return np.repeat(figures, self.sizes.sum(1))
+        return np.repeat(figures, self._node_sizes)
 
     def total(self, values: sg.Floats) -> sg.Floats:
         return self._reduce(np.add, values if self.frequency is None else values * self.frequency, 0)
@@ -78,7 +87,17 @@ class Cells:
         return counts.reshape(*self.sizes.shape, categories).astype(float)
 
     def _reduce(self, operation: np.ufunc, values: sg.Floats, if_empty: float) -> sg.Floats:
-        sizes = self.sizes.ravel()
-        found = np.full(len(sizes), if_empty, float)
-        found[sizes > 0] = operation.reduceat(values, (sizes.cumsum() - sizes)[sizes > 0])
-        return found.reshape(self.sizes.shape)
+        filled, starts = self._runs
+        found = np.full(self.sizes.shape, if_empty, float)
+        found[filled] = operation.reduceat(values, starts)
+        return found
+
+    @cached_property
+    def _runs(self) -> tuple[sg.Flags, sg.Ints]:
+        """Which cells have rows, and where those start."""
+        sizes = self.sizes[self.sizes > 0]
+        return self.sizes > 0, sizes.cumsum() - sizes
+
+    @cached_property
+    def _node_sizes(self) -> sg.Ints:
+        return np.asarray(self.sizes.sum(1))

@@ -17,9 +17,6 @@ class Tested(NamedTuple):
     df2: sg.Floats
     log_p: sg.Floats
 
-    def adjusted(self, comparisons: int) -> "Tested":
-        return self._replace(log_p=self.log_p + np.log(comparisons))
-
 
 def anova(moments: Moments, name: str = "F") -> Tested:
     whole = moments.pooled(moments.n > 0)

@@ -9,10 +9,11 @@ import msgspec
 import numpy as np
 
 import segment as sg
-from segment_quest.candidates import Candidate, candidate
+from segment_quest.candidates import candidate
 from segment_quest.cells import Cells
 
 _MOST_CELLS = 2_000_000  # in the tables of one block of nodes
+_WORK_PER_ROW = 4  # a predictor takes many of numpy's passes, so threads pay at fewer rows
 _UNDERSIZED = sg.Stop("the best split would leave a child too small (min_child)")
 
 
@@ -21,12 +22,18 @@ class QuestSettings(sg.Settings, frozen=True):
     surrogates: Annotated[int, sg.about("The most surrogates to keep for each split.", ge=0)] = 5
 
 
-def split(level: sg.LevelRows, settings: QuestSettings) -> list[list[sg.Proposal | None]]:
+def split(level: sg.LevelRows, settings: QuestSettings) -> sg.LevelProposals:
     classes, weights = level.task.classes, _class_weights(level)
-    widest = max([classes, *(each.categories for each in level.predictors if each.level == "nominal")])
-    step = max(1, _MOST_CELLS // (classes * widest))
-    blocks = (Cells.of(level, level.members[start : start + step]) for start in range(0, len(level.members), step))
-    return [proposals for cells in blocks for proposals in _split_block(level, cells, weights, settings)]
+    widths = (len(stack) * max(classes, stack.categories if stack.level == "nominal" else 0) for stack in level.stacks)
+    step = max(1, _MOST_CELLS // (classes * max(widths, default=1)))
+    blocks = [
+        _split_block(replace(level, members=level.members[start : start + step]), weights, settings)
+        for start in range(0, len(level.members), step)
+    ]
+    return sg.LevelProposals(
+        np.concatenate([block.merit for block in blocks]),
+        lambda node, predictor: blocks[node // step].proposal(node % step, predictor),
+    )
 
 
 def _class_weights(level: sg.LevelRows) -> sg.Floats:
@@ -39,37 +46,33 @@ def _class_weights(level: sg.LevelRows) -> sg.Floats:
     return weights if task.costs is None else weights * (task.costs.sum(1) - task.costs.diagonal())
 
 
-def _split_block(
-    level: sg.LevelRows, cells: Cells, class_weights: sg.Floats, settings: QuestSettings
-) -> list[list[sg.Proposal | None]]:
-    candidates = sg.in_parallel(lambda each: candidate(cells, each, class_weights), level.predictors, len(cells.rows))
-    predictors, ordered = len(candidates), sum(each.spread is not None for each in candidates)
-    candidates = [
-        replace(
-            each,
-            location=each.location.adjusted(predictors),
-            spread=each.spread and each.spread.adjusted(predictors + ordered),
-        )
-        for each in candidates
-    ]
-    threshold, proposals = math.log(settings.alpha_split), []
-    for node in range(len(cells.sizes)):
-        # Spreads are consulted only where no predictor passes the first test.
-        passed = any(each.location.log_p[node] < threshold and each.smaller_side[node] for each in candidates)
-        spread_threshold = -math.inf if passed else threshold
-        proposals.append([_proposal(each, node, spread_threshold, level.task.min_child) for each in candidates])
-    return proposals
+def _split_block(level: sg.LevelRows, class_weights: sg.Floats, settings: QuestSettings) -> sg.LevelProposals:
+    cells = Cells.of(level)
+    work = _WORK_PER_ROW * len(cells.rows) * max(map(len, level.stacks), default=0)
+    found = sg.in_parallel(lambda stack: candidate(cells, stack, class_weights), level.stacks, work)
+    predictors = len(level.predictors)
+    tests = predictors + sum(each.level != "nominal" for each in level.predictors)
+    smaller_side = level.unstacked([each.smaller_side for each in found])
+    location = level.unstacked([each.location.log_p + math.log(predictors) for each in found])
+    spread = level.unstacked([(each.spread or each.location).log_p + math.log(tests) for each in found])
+    has_spread = np.array([each.level != "nominal" for each in level.predictors], bool)
+    # Spreads are consulted only where no predictor passes the first test.
+    threshold = math.log(settings.alpha_split)
+    passed = ((location < threshold) & (smaller_side > 0)).any(1, keepdims=True)
+    by_spread = has_spread & ~passed & (spread < threshold)
+    log_p = np.where(by_spread, spread, location)
 
+    def proposal(node: int, predictor: int) -> sg.Proposal:
+        stack, at = level.locate(node, predictor)
+        own, adjusted = found[stack], float(log_p[node, predictor])
+        test = own.spread if own.spread and by_spread[node, predictor] else own.location
+        statistic, df, df2 = (float(figures[at]) for figures in (test.statistic, test.df, test.df2))
+        groups = () if own.groups is None else own.groups[at, : level.predictors[predictor].categories]
+        cuts = () if own.cuts is None else (float(own.cuts[at]),)
+        stop = _UNDERSIZED if smaller_side[node, predictor] < level.task.min_child else None
+        return sg.Proposal(-adjusted, groups, cuts, statistic, test.name, df, df2, adjusted, stop)
 
-def _proposal(found: Candidate, node: int, spread_threshold: float, min_child: float) -> sg.Proposal | None:
-    if not found.smaller_side[node]:
-        return None
-    name, *figures = found.spread if found.spread and found.spread.log_p[node] < spread_threshold else found.location
-    statistic, df, df2, log_p = (float(figure[node]) for figure in figures)
-    groups = () if found.groups is None else found.groups[node]
-    cuts = () if found.cuts is None else (float(found.cuts[node]),)
-    stop = _UNDERSIZED if found.smaller_side[node] < min_child else None
-    return sg.Proposal(-log_p, groups, cuts, statistic, name, df, df2, log_p, stop)
+    return sg.LevelProposals(np.where(smaller_side > 0, -log_p, np.nan), proposal)
 
 
 def judge(best: sg.Proposal, candidates: int, settings: QuestSettings) -> sg.Stop | None:

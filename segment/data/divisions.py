@@ -23,7 +23,7 @@ class Test(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     reverse: bool = False  # the lowest interval leads to the last child
 
     def __post_init__(self) -> None:
-        if any(low >= high for low, high in pairwise(self.cuts)) or not np.isfinite(self.cuts).all():
+        if any(low >= high for low, high in pairwise(self.cuts)) or not all(map(math.isfinite, self.cuts)):
             raise ValueError("cuts must be finite and rising")
         if self.missing is not None and not 0 <= self.missing <= (len(self.groups) or len(self.cuts) + 1):
             raise ValueError("missing values must go to a child")
@@ -115,7 +115,11 @@ def named_groups(column: Column, child: Ints, children: int) -> tuple[tuple[str,
     """
     if column.level == "ordinal" and (present := np.flatnonzero(child >= 0)).size:
         child = child[present[np.minimum(np.searchsorted(present, np.arange(len(child))), len(present) - 1)]]
-    return tuple(tuple(column.categories[i] for i in np.flatnonzero(child == number)) for number in range(children))
+    groups: list[list[str]] = [[] for _ in range(children)]
+    for name, number in zip(column.categories, child.tolist(), strict=True):
+        if number >= 0:
+            groups[number].append(name)
+    return tuple(map(tuple, groups))
 
 
 def in_order_of_appearance(groups: Sequence[int] | Ints) -> Ints:

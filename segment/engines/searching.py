@@ -16,8 +16,9 @@ from segment.engines.moments import stand_in_rows
 from segment.engines.steps import Intervals, Route, Step
 from segment.engines.survey import Survey
 from segment.registry.configured import Configured
-from segment.registry.contracts import Proposal, Splitter
-from segment.registry.inputs import LevelRows, Predictor, Task
+from segment.registry.contracts import LevelProposals, Proposal, Splitter
+from segment.registry.inputs import Task
+from segment.registry.rows import LevelRows, Predictor, stacks_of
 from segment.trees.count_search import TableSearch
 from segment.trees.counting import packs_of
 from segment.trees.nodes import Node
@@ -134,20 +135,22 @@ class EngineSearch(TableSearch):
 class FineBinSearch(EngineSearch):
     """A splitter that takes rows gets weighted stand-ins for each predictor's table, with a value for each bin."""
 
-    def offers(self, members: Sequence[Any], nodes: Sequence[Node]) -> Offers:
+    def offers(self, members: Sequence[Any], nodes: Sequence[Node], only_best: bool = False) -> Offers:
         means = np.array([node.outcome.mean for node in nodes])
         found = [self._proposals(p, table, means) for p, table in enumerate(self.tables(members, nodes))]
-        merit = np.array([[np.nan if offer is None else offer.merit for offer in offers] for offers, _ in found]).T
-        merit = merit.reshape(len(nodes), len(found))
+        merit = np.array([offers.merit[:, 0] for offers, _ in found]).T.reshape(len(nodes), len(found))
+
+        def proposal(node: int, predictor: int) -> Proposal:
+            return found[predictor][0].proposal(node, 0)
 
         def test(node: int, predictor: int) -> Test:
-            offer, codes = found[predictor][0][node], np.flatnonzero(found[predictor][1][node, :-1])
+            offer, codes = proposal(node, predictor), np.flatnonzero(found[predictor][1][node, :-1])
             child = np.asarray(offer.groups)[codes] if len(offer.groups) else np.searchsorted(offer.cuts, codes)
             return self.test_of(predictor, Proposal(offer.merit, child), codes)
 
-        return Offers(merit, (~np.isnan(merit)).sum(1), lambda node, predictor: found[predictor][0][node], test)
+        return Offers(merit, (~np.isnan(merit)).sum(1), proposal, test)
 
-    def _proposals(self, predictor: int, cells: Floats, means: Floats) -> tuple[list[Any], Flags]:
+    def _proposals(self, predictor: int, cells: Floats, means: Floats) -> tuple[LevelProposals, Flags]:
         task, (nodes, size, _) = self.task, cells.shape
         # The closed nodes' cases come too, since priors and improvements are shares of all the cases.
         closed = np.maximum(self.moments.cells(self.totals) - cells.sum((0, 1)), 0)
@@ -163,7 +166,6 @@ class FineBinSearch(EngineSearch):
         level = "nominal" if column.level == "nominal" else "ordinal"
         values = Predictor(np.where(code == size - 1, np.nan, code), level, size - 1)  # type: ignore[arg-type]
         members = [np.flatnonzero(node == i) for i in range(nodes)]
-        rows = LevelRows(
-            [values], members, np.where(node < nodes, node, -1).astype(np.int32), outcome, frequency, weight, task
-        )
-        return [offers[0] for offers in self.splitter(rows)], task.cases(cells) > 0
+        place = np.where(node < nodes, node, -1).astype(np.int32)
+        rows = LevelRows([values], stacks_of([values]), members, place, outcome, frequency, weight, task)
+        return self.splitter(rows), task.cases(cells) > 0

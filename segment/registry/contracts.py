@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 import msgspec
 
 from segment.arrays import Floats, Ints
-from segment.registry.inputs import CountTables, Level, LevelRows
+from segment.registry.inputs import CountTables, Level
+from segment.registry.rows import LevelRows
 from segment.registry.settings import Settings
 
 
@@ -55,6 +56,13 @@ class Proposals:
             float(figures[table]) for figures in (self.merit, self.statistic, self.df, self.df2, self.log_p)
         )
         return Proposal(merit, self.groups[table], (), statistic, self.statistic_name, df, df2, log_p)
+
+
+class LevelProposals(NamedTuple):
+    """The proposals for some `LevelRows`. The core asks for few of them in full."""
+
+    merit: Floats  # nodes x predictors; NaN where there is no proposal
+    proposal: Callable[[int, int], Proposal]  # (node, predictor)
 
 
 class StandIn(NamedTuple):
@@ -106,9 +114,9 @@ class Method:
 class Splitter(Method):
     """Proposes splits.
 
-    | input  | function                                   | with batch=True                                        |
-    | counts | (CountTable, settings) -> Proposal or None | (CountTables, settings) -> Proposals                   |
-    | rows   | (Rows, settings) -> Proposal or None       | (LevelRows, settings) -> Proposal or None [node][pred] |
+    | input  | function                                   | with batch=True                         |
+    | counts | (CountTable, settings) -> Proposal or None | (CountTables, settings) -> Proposals    |
+    | rows   | (Rows, settings) -> Proposal or None       | (LevelRows, settings) -> LevelProposals |
     """
 
     kind: ClassVar[str] = "splitter"

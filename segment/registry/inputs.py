@@ -1,13 +1,12 @@
-"""What the core hands to a splitter or a merger: count tables, or rows."""
+"""What the core hands to a method that works from counts."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 
-from segment.arrays import Array, Flags, Floats, Ints
+from segment.arrays import Flags, Floats, Ints
 
 Level = Literal["nominal", "ordinal", "continuous"]
 
@@ -74,6 +73,8 @@ class CountTables:
     ordered: Flags
     floating: Flags
     task: Task
+    # The merit that another predictor offers in each table's node. A table that cannot reach it needs no proposal.
+    to_beat: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.size)
@@ -82,6 +83,11 @@ class CountTables:
         for cells, size, ordered, floating in zip(self.cells, self.size, self.ordered, self.floating, strict=True):
             yield CountTable(cells[:size], bool(ordered), bool(floating), self.task)
 
+    def take(self, tables: Ints) -> Self:
+        size = self.size[tables]
+        cells = self.cells[tables, : size.max(initial=1)]
+        return type(self)(cells, size, self.ordered[tables], self.floating[tables], self.task)
+
     def without_floating(self) -> Self:
         tables = np.flatnonzero(self.floating)
         if not len(tables):
@@ -89,61 +95,6 @@ class CountTables:
         cells = self.cells.copy()
         cells[tables, self.size[tables] - 1] = 0
         return replace(self, cells=cells, size=self.size - self.floating, floating=np.zeros_like(self.floating))
-
-
-@dataclass(frozen=True)
-class Rows:
-    """One predictor in one node. Rows that lack the predictor are left out."""
-
-    values: Floats  # a nominal or ordinal predictor's values are the numbers of its categories, from 0
-    level: Level
-    categories: int  # 0 for a continuous predictor
-    outcome: Array  # class numbers from 0, or the target's values
-    frequency: Floats
-    weight: Floats
-    task: Task
-
-
-@dataclass(frozen=True)
-class Predictor:
-    """A whole column, as in `Rows` but with NaN where it is missing. It lives as long as the tree grows."""
-
-    values: Floats
-    level: Level
-    categories: int
-
-    @cached_property
-    def order(self) -> Ints:
-        """The rows that have a value, by rising value."""
-        missing = np.isnan(self.values)
-        if not missing.any():
-            return np.argsort(self.values).astype(np.int32)
-        present = np.flatnonzero(~missing)  # NaN would take argsort off its fast path
-        return present[np.argsort(self.values[present])].astype(np.int32)
-
-    @cached_property
-    def sorted_values(self) -> Floats:
-        return self.values.take(self.order)
-
-
-@dataclass(frozen=True)
-class LevelRows:
-    """Every predictor in every open node of one level of the tree."""
-
-    predictors: Sequence[Predictor]
-    members: Sequence[Ints]  # each open node's rows, rising
-    node: Ints  # each row's place in `members`, or -1 if its node is closed
-    outcome: Array
-    frequency: Floats | None  # None means 1 for every row
-    weight: Floats | None
-    task: Task
-
-    def of(self, node: int, predictor: int) -> Rows:
-        column, rows = self.predictors[predictor], self.members[node]
-        rows = rows[~np.isnan(column.values[rows])]
-        frequency, weight = (np.ones(len(rows)) if w is None else w[rows] for w in (self.frequency, self.weight))
-        values, outcome = column.values[rows], self.outcome[rows]
-        return Rows(values, column.level, column.categories, outcome, frequency, weight, self.task)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,14 +22,13 @@ from segment.work import in_parallel
 
 _MOST_CELLS = 10_000_000  # counted in one pass
 _PADDING_WORTH_A_BATCH = 100_000
+_SHORT = 10  # rows of a table that is quickly merged
 
 
-class _Source(NamedTuple):
-    """Where to find one table's proposal, and the codes of its rows."""
-
+class _Batch(NamedTuple):
     proposals: Proposals | list[Proposal | None]
-    position: int
-    codes: Ints
+    codes: Ints  # of each table's rows
+    size: Ints
 
 
 class TableSearch(ABC):
@@ -46,52 +46,53 @@ class TableSearch(ABC):
     def tables(self, members: Sequence[Any], nodes: Sequence[Node]) -> list[Floats]:
         """For each predictor, nodes x codes x the columns of a `CountTable`."""
 
-    def offers(self, members: Sequence[Any], nodes: Sequence[Node]) -> Offers:
+    def offers(self, members: Sequence[Any], nodes: Sequence[Node], only_best: bool = False) -> Offers:
         merit = np.full((len(nodes), len(self.sizes)), np.nan)
         varying = np.zeros(len(nodes), int)
-        sources: dict[tuple[int, int], _Source] = {}
+        batches: list[_Batch] = []
+        batch, place = np.zeros((2, *merit.shape), np.intp)  # where each proposal is
         step = max(1, _MOST_CELLS // max(1, width_of(self.sample) * sum(self.sizes)))
         for start in range(0, len(nodes), step):
             part = slice(start, start + step)
             for tables, node, predictor, codes in self._batches(self.tables(members[part], nodes[part])):
+                if only_best and varying[part].any():
+                    tables = replace(tables, to_beat=np.fmax.reduce(merit[node + start], 1, initial=-np.inf))
                 proposals, merits = self._propose(tables)
                 merit[node + start, predictor] = merits
                 varying += np.bincount(node + start, minlength=len(nodes))
-                for i, key in enumerate(zip((node + start).tolist(), predictor.tolist(), strict=True)):
-                    sources[key] = _Source(proposals, i, codes[i, : tables.size[i]])
+                batch[node + start, predictor], place[node + start, predictor] = len(batches), np.arange(len(node))
+                batches.append(_Batch(proposals, codes, tables.size))
 
         def proposal(node: int, predictor: int) -> Proposal:
-            found = sources[node, predictor].proposals[sources[node, predictor].position]
+            found = batches[int(batch[node, predictor])].proposals[int(place[node, predictor])]
             assert found is not None
             return found
 
-        return Offers(
-            merit, varying, proposal, lambda node, p: self.test_of(p, proposal(node, p), sources[node, p].codes)
-        )
+        def test(node: int, predictor: int) -> Test:
+            source, at = batches[batch[node, predictor]], place[node, predictor]
+            return self.test_of(predictor, proposal(node, predictor), source.codes[at, : source.size[at]])
+
+        return Offers(merit, varying, proposal, test)
 
     def _batches(self, counted: list[Floats]) -> Iterator[tuple[CountTables, Ints, Ints, Ints]]:
         """Tables of like height, without their empty rows, and each one's node, predictor and codes."""
-        present = [self.task.cases(cells) > 0 for cells in counted]
-        heights = [int(flags.sum(1).max()) for flags in present]
-        waiting = sorted((p for p, height in enumerate(heights) if height > 1), key=heights.__getitem__, reverse=True)
-        while waiting:
-            height, nodes = heights[waiting[0]], len(counted[0])
-            alike = [p for p in waiting if heights[p] > 0.6 * height]
-            if nodes * sum(height**2 - heights[p] ** 2 for p in waiting[len(alike) :]) < _PADDING_WORTH_A_BATCH:
-                alike = waiting
-            waiting = waiting[len(alike) :]
-            cells = np.zeros((len(alike), nodes, height, counted[0].shape[2]))
-            codes = np.full((len(alike), nodes, height), -1)
-            for i, p in enumerate(alike):
-                node, code = present[p].nonzero()
-                row = present[p].cumsum(1)[node, code] - 1
-                cells[i, node, row], codes[i, node, row] = counted[p][node, code], code
-            size = (codes >= 0).sum(2)
-            which, node = (size > 1).nonzero()
-            predictor, size, codes = np.array(alike)[which], size[which, node], codes[which, node]
-            missing = codes.max(1) == np.array([self.sizes[p] - 1 for p in alike])[which]
-            ordered = self.ordered[predictor]
-            yield CountTables(cells[which, node], size, ordered, ordered & missing, self.task), node, predictor, codes
+        if not counted:
+            return
+        cells, sizes = np.concatenate(counted, axis=1), np.array(self.sizes)
+        starts, present = sizes.cumsum() - sizes, self.task.cases(cells) > 0
+        heights = np.add.reduceat(present, starts, axis=1, dtype=np.intp)  # nodes x predictors
+        for alike in _of_like_height(heights.max(0).tolist(), len(cells)):
+            chosen = np.zeros(len(sizes), bool)
+            chosen[alike] = True
+            wanted = chosen & (heights > 1)
+            node, predictor = wanted.nonzero()
+            size = heights[wanted]
+            filled = np.arange(size.max()) < size[:, None]
+            found, codes = np.zeros((*filled.shape, cells.shape[2])), np.full(filled.shape, -1)
+            rows = present & np.repeat(wanted, sizes, axis=1)
+            found[filled], codes[filled] = cells[rows], rows.nonzero()[1] - np.repeat(starts[predictor], size)
+            ordered, missing = self.ordered[predictor], codes.max(1) == sizes[predictor] - 1
+            yield CountTables(found, size, ordered, ordered & missing, self.task), node, predictor, codes
 
     def _propose(self, tables: CountTables) -> tuple[Proposals | list[Proposal | None], Floats]:
         if self.splitter.method.batch:
@@ -122,6 +123,22 @@ class TableSearch(ABC):
         by_category = np.full(len(column.categories), -1)
         by_category[codes] = child
         return Test(column.name, groups=named_groups(column, by_category, children), missing=missing)
+
+
+def _of_like_height(heights: list[int], nodes: int) -> list[list[int]]:
+    """Groups of the predictors that vary. The shortest come first, since their merits may rule the tall ones out."""
+    waiting = sorted((p for p, height in enumerate(heights) if height > 1), key=heights.__getitem__, reverse=True)
+    groups = []
+    while waiting:
+        height = heights[waiting[0]]
+        alike = [p for p in waiting if heights[p] > 0.6 * height]
+        rest = waiting[len(alike) :]
+        far_taller = bool(rest) and height > 2 * max(heights[rest[0]], _SHORT)
+        if not far_taller and nodes * sum(height**2 - heights[p] ** 2 for p in rest) < _PADDING_WORTH_A_BATCH:
+            alike, rest = waiting, []
+        groups.append(alike)
+        waiting = rest
+    return groups[::-1]
 
 
 class CountSearch(TableSearch, InMemory):

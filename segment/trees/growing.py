@@ -56,10 +56,11 @@ class Grower:
             level = {number: rows for number, rows in level.items() if nodes[number].stop is None}
             if not level:
                 break
-            offers = self.search.offers(list(level.values()), [nodes[number] for number in level])
+            forced = self.options.force_first if 0 in level else None
+            offers = self.search.offers(list(level.values()), [nodes[number] for number in level], forced is None)
             choices = []
             for place, (number, rows) in enumerate(level.items()):
-                verdict = self._choose(offers, place, forced=self.options.force_first if number == 0 else None)
+                verdict = self._choose(offers, place, forced)
                 if isinstance(verdict, Stop):
                     nodes[number].stop = verdict
                 else:

@@ -1,5 +1,6 @@
 """Searching for splits from the rows themselves."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,8 +11,9 @@ from segment.data.encoding import floats_of
 from segment.data.rounding import tidy
 from segment.data.sample import Sample
 from segment.registry.configured import Configured
-from segment.registry.contracts import Proposal, Splitter, StandIn
-from segment.registry.inputs import LevelRows, Predictor, Task
+from segment.registry.contracts import LevelProposals, Proposal, Splitter, StandIn
+from segment.registry.inputs import Task
+from segment.registry.rows import LevelRows, Predictor, stacks_of
 from segment.trees.nodes import Node, pick
 from segment.trees.search import InMemory, Offers, node_of_rows
 from segment.trees.splits import Surrogate
@@ -22,6 +24,7 @@ class RowSearch(InMemory):
         self.sample, self.splitter, self.task = sample, splitter, task
         self.position = {feature.column.name: i for i, feature in enumerate(sample.features)}
         self.predictors = [Predictor(floats_of(f), f.column.level, len(f.column.categories)) for f in sample.features]
+        self.stacks = stacks_of(self.predictors)
 
     def values(self, column: str, rows: Ints) -> Array:
         feature, predictor = self.sample.features[self.position[column]], self.predictors[self.position[column]]
@@ -30,22 +33,26 @@ class RowSearch(InMemory):
     def _level(self, members: Sequence[Ints]) -> LevelRows:
         sample = self.sample
         node = node_of_rows(members, len(sample), -1).astype(np.int32)
-        return LevelRows(self.predictors, members, node, sample.outcome, sample.frequency, sample.weight, self.task)
+        return LevelRows(
+            self.predictors, self.stacks, members, node, sample.outcome, sample.frequency, sample.weight, self.task
+        )
 
-    def offers(self, members: Sequence[Ints], nodes: Sequence[Node]) -> Offers:
+    def offers(self, members: Sequence[Ints], nodes: Sequence[Node], only_best: bool = False) -> Offers:
         level = self._level(members)
-        if self.splitter.method.batch:
-            proposals = self.splitter(level)
-        else:
-            proposals = [[self._propose(level, n, p) for p in range(len(self.predictors))] for n in range(len(nodes))]
-        merit = np.array([[np.nan if offer is None else offer.merit for offer in row] for row in proposals])
-        merit = merit.reshape(len(nodes), len(self.predictors))
+        merit, proposal = self.splitter(level) if self.splitter.method.batch else self._one_by_one(level)
         return Offers(
             merit,
             (~np.isnan(merit)).sum(1),
-            lambda node, predictor: proposals[node][predictor],
-            lambda node, predictor: self._test(predictor, proposals[node][predictor], members[node]),
+            proposal,
+            lambda node, predictor: self._test(predictor, proposal(node, predictor), members[node]),
         )
+
+    def _one_by_one(self, level: LevelRows) -> LevelProposals:
+        merit, found = np.full((len(level.members), len(self.predictors)), np.nan), {}
+        for node, predictor in np.ndindex(merit.shape):
+            if (proposal := self._propose(level, node, predictor)) is not None:
+                merit[node, predictor], found[node, predictor] = proposal.merit, proposal
+        return LevelProposals(merit, lambda node, predictor: found[node, predictor])
 
     def _propose(self, level: LevelRows, node: int, predictor: int) -> Proposal | None:
         rows = level.of(node, predictor)
@@ -85,7 +92,7 @@ class RowSearch(InMemory):
     def _tidy(self, cut: float, source: Predictor, rows: Ints, kind: str, primary: bool) -> float | None:
         """The cut in few digits, or None if no row of the node lies beyond it."""
         if self.splitter.method.batch and kind in ("integer", "number") and float(f"{cut:.6g}") == cut:
-            return cut if np.isfinite(cut) else None
+            return cut if math.isfinite(cut) else None
         # A surrogate's gap is sought in the whole column, which costs no pass over the node's rows.
         low, high = _gap(pick(source.values, rows), cut) if primary else _sorted_gap(source.sorted_values, cut)
         return None if low is None or high is None else tidy(cut, low, high, kind)

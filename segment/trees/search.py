@@ -1,5 +1,6 @@
 """What the grower asks of a search: the splitter's offers for some nodes, and the nodes divided."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -29,10 +30,10 @@ class Offers:
     def best(self, node: int) -> int | None:
         """The predictor of greatest merit. Of those that differ only by rounding, the first listed wins."""
         merit = self.merit[node]
-        if np.isnan(merit).all():
+        top = float(np.fmax.reduce(merit, initial=np.nan))
+        if math.isnan(top):
             return None
-        top = np.nanmax(merit)
-        return int((merit >= (top if np.isinf(top) else top - _TIE * abs(top))).argmax())
+        return int((merit >= (top if math.isinf(top) else top - _TIE * abs(top))).argmax())
 
 
 class Choice(NamedTuple):
@@ -52,7 +53,8 @@ class Search(Protocol):
 
     def root(self) -> tuple[Any, Summary]: ...
 
-    def offers(self, members: Sequence[Any], nodes: Sequence[Node]) -> Offers: ...
+    def offers(self, members: Sequence[Any], nodes: Sequence[Node], only_best: bool = False) -> Offers:
+        """With `only_best`, an offer that cannot be its node's best may be left out."""
 
     def divide(self, nodes: Sequence[Node], choices: Sequence[Choice]) -> list[Division]: ...
 
