@@ -36,6 +36,8 @@ def interval_of(values: Array, cuts: Array, if_missing: int) -> Ints:
 
 def looked_up(table: Array, codes: Ints) -> Array:
     """`table[codes]`, without widening all the codes to 64 bits at once."""
+    if len(codes) <= BLOCK:
+        return table.take(codes, mode="clip")
     found = np.empty(len(codes), table.dtype)
     for start in range(0, len(codes), BLOCK):
         table.take(codes[start : start + BLOCK], out=found[start : start + BLOCK], mode="clip")
@@ -44,11 +46,18 @@ def looked_up(table: Array, codes: Ints) -> Array:
 
 def tally(codes: Ints, size: int, weights: Floats | None = None) -> Floats:
     """The total weight of each code, in blocks for the same reason."""
-    if weights is None and size <= _MOST_CODES_TO_COMPARE and codes.itemsize == 1:
+    if weights is None and codes.itemsize == 1 and size <= min(_MOST_CODES_TO_COMPARE, len(codes) // 500):
         return np.array([np.count_nonzero(codes == code) for code in range(size)], float)
-    totals = np.zeros(size)
     step = max(BLOCK, 4 * size)
+    if len(codes) <= step:
+        return np.bincount(codes, weights, size).astype(float)
+    totals = np.zeros(size)
     for start in range(0, len(codes), step):
         part = slice(start, start + step)
         totals += np.bincount(codes[part], None if weights is None else weights[part], size)
     return totals
+
+
+def sample_rows(size: int, most: int, seed: int = 0) -> Ints:
+    """All the rows, or a seeded random sample of `most` of them, in order."""
+    return np.arange(size) if size <= most else np.sort(np.random.default_rng(seed).choice(size, most, replace=False))

@@ -10,7 +10,12 @@ from segment.arrays import Flags, Floats
 
 def frame_of(**columns: Any) -> pl.DataFrame:
     """NaN becomes null."""
-    return pl.DataFrame([pl.Series(name, values) for name, values in columns.items()]).fill_nan(None)
+    return pl.DataFrame([_column(name, values) for name, values in columns.items()])
+
+
+def _column(name: str, values: Any) -> pl.Series:
+    series = pl.Series(name, values)
+    return pl.Series(name, series.to_numpy(), nan_to_null=True) if series.dtype.is_float() else series
 
 
 def whole_counts(name: str, values: Floats) -> pl.Series:

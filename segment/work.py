@@ -1,9 +1,10 @@
 """Running long work: on every core, within memory, and with progress on a terminal."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -35,16 +36,22 @@ def in_parallel(task: Callable[[Item], Result], items: Sequence[Item], rows: int
         return [task(item) for item in (with_progress(items, doing, len(items)) if doing else items)]
     if _cancelled.get() is not None:  # already on a worker, and so on one of all the cores
         return [task(item) for item in cancellable(items)]
-    pool, stop = ThreadPoolExecutor(pl.thread_pool_size()), Event()
+    pool, stop, pending = _pool(os.getpid()), Event(), list[Future[Result]]()
     token = _cancelled.set(stop)
     try:
         with one_blas_thread():
-            pending = [pool.submit(copy_context().run, task, item) for item in items]  # with the caller's registry
+            pending += (pool.submit(copy_context().run, task, item) for item in items)  # with the caller's registry
             return [each.result() for each in (with_progress(pending, doing, len(items)) if doing else pending)]
     finally:
         stop.set()
         _cancelled.reset(token)
-        pool.shutdown(cancel_futures=True)
+        wait([each for each in pending if not each.cancel()])
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Kept, since starting threads takes longer than a small task. A forked process needs threads of its own."""
+    return ThreadPoolExecutor(pl.thread_pool_size(), "segment")
 
 
 @contextmanager

@@ -95,3 +95,21 @@ def test_the_scale_of_a_column_changes_nothing(data, verb, scale):
     scaled = data.with_columns(pl.col(NUMBERS) * scale)
     ours, theirs = (VERBS[verb](frame).predict(frame) for frame in (scaled, data))
     assert ours[:, 0].equals(theirs[:, 0])
+
+
+@pytest.mark.parametrize("verb", [*CLUSTERERS, "dbscan", "logistic", "discriminant", "pca"])
+def test_a_new_value_past_the_limits_is_missing_and_reported(data, verb):
+    model = VERBS[verb](data)
+    beyond, blank = (data.with_columns(data["a"].clone().scatter([3, 4], v)) for v in ([np.inf, -1e300], None))
+    with pytest.warns(sg.SegmentWarning, match="2 infinite or huge values"):
+        assert model.predict(beyond).equals(model.predict(blank))
+
+
+def test_arguments_of_the_wrong_kind(data):
+    tree, bins, ward = (VERBS[name](data) for name in ("chaid", "quantile bins", "hierarchical"))
+    for wrong in (sg.load, tree.save, tree.report, tree.draw, tree.to_sql, lambda _: ward.cut("x")):
+        with pytest.raises(sg.SegmentError):
+            wrong(None)
+    for compare_with in (tree.drift, bins.stability):
+        with pytest.raises(sg.SegmentError, match="no rows"):
+            compare_with(data.clear())

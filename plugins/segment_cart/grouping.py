@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 import segment as sg
-from segment_cart.cutting import best_gaps
+from segment_cart.cutting import best_gaps, node_totals
 from segment_cart.problem import CASES, MASS, ONES, SCORES, TIE, Indexes, Problem, Sides
 
 MOST_TO_ENUMERATE = 12
@@ -31,7 +31,7 @@ class Entries:
 
     def by_node(self, figures: sg.Floats) -> sg.Floats:
         """The figures of each node's entries, summed."""
-        totals, held = np.zeros((self.nodes, *figures.shape[1:])), np.diff(self.starts) > 0
+        totals, held = np.zeros((self.nodes, *figures.shape[1:])), self.starts[1:] > self.starts[:-1]
         totals[held] = np.add.reduceat(figures, self.starts[:-1][held])
         return totals
 
@@ -45,12 +45,20 @@ class Entries:
 def entries_of(problem: Problem, stack: sg.Stack) -> Entries:
     from segment_cart import kernels
 
-    order = stack.order.astype(np.int32, copy=False)
-    most = min(len(order), problem.nodes * stack.categories)
-    keys, sums, latest = np.zeros((most, 2), np.int32), problem.blank_sums(most), np.full(problem.nodes, -1, np.int32)
-    found = kernels.tabulate(problem, order, stack.sorted_values, latest, keys, sums)
-    by_node = np.argsort(keys[:found, 0], kind="stable")
-    return Entries(keys[by_node, 0], keys[by_node, 1], sums[by_node], problem.nodes, stack.categories)
+    codes, width = stack.codes, max(stack.categories, 1)
+    if problem.nodes * width <= len(codes):
+        sums = problem.blank_sums(problem.nodes * width)
+        kernels.tabulate(problem, codes, width, sums)
+        keys = np.arange(len(sums))
+    else:  # most cells of a full table would be empty
+        used = (problem.node >= 0) & (codes >= 0)
+        keys, cell = np.unique(problem.node[used].astype(np.int64) * width + codes[used], return_inverse=True)
+        cells = np.full(len(codes), -1, np.int32)
+        cells[used] = cell
+        sums = node_totals(problem._replace(node=cells, nodes=len(keys)))
+    filled = np.flatnonzero(sums[:, CASES])
+    node, category = np.divmod(keys[filled], width)
+    return Entries(node.astype(np.int32), category.astype(np.int32), sums[filled], problem.nodes, stack.categories)
 
 
 def best_groups(problem: Problem, stack: sg.Stack) -> tuple[sg.Floats, Sides]:

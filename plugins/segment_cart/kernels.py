@@ -94,23 +94,11 @@ def scan(
 
 
 @sg.compiled()
-def tabulate(
-    problem: Problem, order: Indexes, values: sg.Floats, latest: Indexes, keys: Indexes, sums: sg.Floats
-) -> int:
-    """Sums for each node and category that occur together, which `keys` names. Returns how many there are."""
-    found = 0
-    for position in range(len(order)):
-        row = order[position]
-        node = problem.node[row]
-        if node < 0:
-            continue
-        if latest[node] < 0 or keys[latest[node], 1] != values[position]:
-            keys[found, 0] = node
-            keys[found, 1] = values[position]
-            latest[node] = found
-            found += 1
-        _add_row(problem, row, sums, latest[node])
-    return found
+def tabulate(problem: Problem, codes: sg.Ints, categories: int, sums: sg.Floats) -> None:
+    """Sums for each node and category."""
+    for row in range(len(codes)):
+        if problem.node[row] >= 0 and codes[row] >= 0:
+            _add_row(problem, row, sums, numba.uint64(problem.node[row] * categories + codes[row]))
 
 
 @sg.compiled(inline=True)

@@ -106,14 +106,19 @@ class Merging:
             which, group = (stale & ordered[:, None]).nonzero()
             self._score(tables[which], group)
         if not ordered.all():
-            which, group = (stale & ~ordered[:, None]).nonzero()
-            free, grown = tables[~ordered], first[~ordered]
-            likeness = self._likeness(free, grown, 0)
-            likeness[~alive[~ordered] | (self.positions >= grown[:, None])] = -np.inf
-            best, partner = self.best[free], partner[~ordered]
-            better = (likeness > best) | ((likeness == best) & (grown[:, None] < partner))
-            self.best[free], self.partner[free] = np.maximum(best, likeness), np.where(better, grown[:, None], partner)
-            self._score(tables[which], group)
+            free, grown = tables[~ordered], first[~ordered, None]
+            likeness = np.where(alive[~ordered], self._likeness(free, grown[:, 0], 0), -np.inf)
+            # One row of pairs serves the new group itself, and the earlier groups that it is offered to.
+            later, each = np.where(self.positions > grown, likeness, -np.inf), np.arange(len(free))
+            likeness[self.positions >= grown] = -np.inf
+            best, partner, stale = self.best[free], partner[~ordered], stale[~ordered]
+            # No other pair was better than a group's best, so the new group takes its place if it is as good.
+            better = (likeness > best) | ((likeness == best) & (grown <= partner) & (best > -np.inf))
+            best, partner = np.maximum(best, likeness), np.where(better, grown, partner)
+            best[each, grown[:, 0]], partner[each, grown[:, 0]] = later.max(1), later.argmax(1)
+            self.best[free], self.partner[free] = best, partner
+            which, group = (stale & ~better & (self.positions != grown)).nonzero()
+            self._score(free[which], group)
 
     def _score(self, tables: sg.Ints, groups: sg.Ints) -> None:
         """Find the best later partner of these groups, whose tables are all ordered or all not."""

@@ -73,7 +73,7 @@ def _coefficients(
         if covariance is not None:
             errors = np.sqrt((contrasts @ covariance.reshape(own.size, -1) * contrasts).sum(1)).reshape(own.shape)
             p = np.exp(sg.log_chi_square(np.square(estimates / errors), np.ones(own.shape)))
-        terms = {"term": np.array(["(intercept)", *names])}
+        terms = {"term": np.array(["(Intercept)", *names])}
         frame = by_cluster(terms, estimate=estimates, se=errors, p=p, odds_ratio=np.exp(estimates))
     about = "The log odds of each class against class 1, for a unit of each covariate."
     return sg.Sheet("coefficients", "Covariates", frame.filter(pl.col("cluster") > 1), about, printed=True)

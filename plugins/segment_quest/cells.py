@@ -78,13 +78,16 @@ class Cells:
 
     def moments(self, values: sg.Floats) -> Moments:
         mean = ratio(self.total(values), self.n)
-        return Moments(self.n, mean, self.total(np.square(values - self.from_cells(mean))))
+        gaps = self.from_cells(mean)
+        gaps -= values
+        return Moments(self.n, mean, self.total(np.square(gaps, out=gaps)))
 
     def crosstab(self, codes: sg.Ints, categories: int) -> sg.Floats:
-        """Nodes by classes by categories."""
-        first = self.from_cells(np.arange(self.sizes.size) * categories)
-        counts = np.bincount(first + codes, self.frequency, self.sizes.size * categories)
-        return counts.reshape(*self.sizes.shape, categories).astype(float)
+        """Nodes by classes by categories. A code of -1 is left out."""
+        keys = self.from_cells(np.arange(self.sizes.size) * (categories + 1) + 1)
+        keys += codes
+        counts = np.bincount(keys, self.frequency, self.sizes.size * (categories + 1))
+        return counts.reshape(*self.sizes.shape, -1)[:, :, 1:].astype(float)
 
     def _reduce(self, operation: np.ufunc, values: sg.Floats, if_empty: float) -> sg.Floats:
         filled, starts = self._runs

@@ -30,7 +30,9 @@ def anova(moments: Moments, name: str = "F") -> Tested:
 
 def levene(cells: Cells, values: sg.Floats, moments: Moments) -> Tested:
     """The analysis of variance of the absolute deviations from the class means."""
-    return anova(cells.moments(np.abs(values - cells.from_cells(moments.mean))), "Levene's F")
+    gaps = cells.from_cells(moments.mean)
+    gaps -= values
+    return anova(cells.moments(np.abs(gaps, out=gaps)), "Levene's F")
 
 
 def residuals(counts: sg.Floats) -> sg.Floats:

@@ -68,7 +68,7 @@ def _split_block(level: sg.LevelRows, class_weights: sg.Floats, settings: QuestS
         test = own.spread if own.spread and by_spread[node, predictor] else own.location
         statistic, df, df2 = (float(figures[at]) for figures in (test.statistic, test.df, test.df2))
         groups = () if own.groups is None else own.groups[at, : level.predictors[predictor].categories]
-        cuts = () if own.cuts is None else (float(own.cuts[at]),)
+        cuts = () if own.place is None else (own.cut(at, level.of(node, predictor).values),)
         stop = _UNDERSIZED if smaller_side[node, predictor] < level.task.min_child else None
         return sg.Proposal(-adjusted, groups, cuts, statistic, test.name, df, df2, adjusted, stop)
 

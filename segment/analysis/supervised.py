@@ -112,6 +112,8 @@ def _fit(
     if isinstance(given.get("reference"), Mapping):
         given["reference"] = {key: label_of(value) for key, value in given["reference"].items()}
     options = checked(ClassifyOptions, given)
+    if options.cutoff is not None and options.costs:
+        raise SegmentError("cutoff and costs would each decide the predicted class. Give one of them.")
     method = running.method_of(verb, name, settings, [*kind.__struct_fields__, *levels])
 
     table = load_table(data, reading)

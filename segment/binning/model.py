@@ -14,7 +14,7 @@ from segment.data.encoding import conform
 from segment.data.interpretation import interpret
 from segment.data.lazy import is_lazy
 from segment.data.reading import Data, checked_reading, open_with
-from segment.data.table import Table
+from segment.data.table import Table, with_rows
 from segment.model import Model, Scores
 from segment.page import Page
 from segment.work import in_parallel
@@ -88,12 +88,12 @@ class Binning(Model):
     def stability(self, data: Data, **reading: Any) -> pl.DataFrame:
         """Each column's population stability index between training and `data`, the least stable first."""
         columns = self.record.columns
-        placed, _ = self._place(open_with(data, reading), columns)
+        placed, _ = self._place(with_rows(open_with(data, reading)), columns)
         found = {b.column.name: tally(at, len(b.outcomes) + 2) for b, at in zip(columns, placed, strict=True)}
         return tables.stability_table(self.record, found)
 
-    def remarks_on(self, scores: pl.DataFrame, table: Table) -> Page:
-        return stability_page(self.stability(table), scores.height)
+    def remarks_on(self, scores: pl.DataFrame, table: Table) -> Page | None:
+        return stability_page(self.stability(table), scores.height) if scores.height else None
 
     def to_sql(self, table: str, *, dialect: str | None = None, into: Output | None = None) -> str:
         """A SELECT that adds a `_bin` or `_woe` column for each binned column, in one of sqlglot's dialects."""

@@ -39,6 +39,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        tell(f"Error: {error.filename or 'The output'} cannot be used: {error.strerror or error}.")
+        return 1
     return 0
 
 

@@ -70,7 +70,7 @@ def _fit_with_groups(verb: Callable[..., Model], flag: str, given: Given) -> Non
         return
     clustering = load(path)
     if not isinstance(clustering, Clustering):
-        raise SegmentError(f"--{flag} takes a column or a saved clustering, but {path} is a saved {clustering.kind}.")
+        raise SegmentError(f"--{flag} takes a column or a saved clustering, and {path} is neither.")
 
     def clusters_of(table: Table) -> pl.Series:
         scores = clustering.score(table)

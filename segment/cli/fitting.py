@@ -6,11 +6,12 @@ from typing import Any
 import msgspec
 
 from segment.cli.arguments import Given, Parser, add_levels, add_methods, add_reading, add_settings, with_orders
-from segment.cli.output import Outputs, add_outputs, tell_notes
+from segment.cli.output import Outputs, add_outputs
 from segment.cli.streaming import stream_scores
 from segment.data.interpretation import interpret
 from segment.data.lazy import files_of
 from segment.data.reading import open_table, read_options
+from segment.export.rows import write_rows
 from segment.model import Model
 from segment.registry.catalog import current
 from segment.registry.settings import Settings
@@ -53,15 +54,16 @@ def fit_and_deliver(
 ) -> None:
     """`then` may work on the model, and returns any others to print after it."""
     path = given.pop("file")
-    files = files_of(path) or []
-    outputs, options = Outputs(given, path, *inputs, *map(str, files)), read_options(given)
-    saved = None
-    if files:
+    outputs, options = Outputs(given, path, *inputs), read_options(given)
+    saved = None if files_of(path) else open_table(path, options, typed="output" not in outputs.paths)
+    if saved is None:
         model = verb(path, **with_orders(given), **msgspec.to_builtins(options))
     else:
-        saved = open_table(path, options, typed="output" not in outputs.paths)
         model = verb(interpret(saved), **with_orders(given))
-    if files and "output" in outputs.paths:
-        whole = msgspec.structs.replace(options, sample=None)
-        tell_notes("While scoring", stream_scores(model, path, whole, outputs.paths["output"])[1])
-    outputs.deliver(model, saved, more=then(model) if then else ())
+
+    def write(output: str) -> list[str]:
+        if saved is None:
+            return stream_scores(model, path, msgspec.structs.replace(options, sample=None), output)[1]
+        return write_rows(saved, model.fitted(saved), output)
+
+    outputs.deliver(model, write, more=then(model) if then else ())

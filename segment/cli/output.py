@@ -1,17 +1,19 @@
 """What a command prints and writes. Results go to standard output, and remarks about files to standard error."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from segment.cli.arguments import Given, Parser, take
-from segment.data.table import Table
+from segment.data.lazy import files_of
 from segment.errors import SegmentError
 from segment.export import rows
-from segment.files import PICTURE_FORMATS, check_destination, format_of
+from segment.export.saved import check_model_path
+from segment.files import PICTURE_FORMATS, all_or_none, check_destination, format_of
 from segment.model import Model
 from segment.render import reports
 from segment.render.text import as_text, bullets, printable
+from segment.trees.model import Tree
 
 
 def tell(message: str) -> None:
@@ -60,31 +62,40 @@ class Outputs:
             "draw": (PICTURE_FORMATS, "a picture"),
             "output": (rows.FORMATS, "rows"),
         }
+        files = [file for location in inputs if location for file in files_of(location) or [Path(location)]]
         for name, path in self.paths.items():
-            check_destination(path, *inputs)
+            check_destination(path, *files)
+            if name == "save":
+                check_model_path(path)
             if name in formats:
                 format_of(path, *formats[name])
         if len({Path(path).resolve() for path in self.paths.values()}) < len(self.paths):
             raise SegmentError("Two outputs have the same path. Give each its own.")
 
     def deliver(
-        self, model: Model, saved: Table | None = None, shown: Model | None = None, more: Iterable[Model] = ()
+        self,
+        model: Model,
+        write_rows: Callable[[str], list[str]] | None = None,
+        shown: Model | None = None,
+        more: Iterable[Model] = (),
     ) -> None:
-        """Write the files, and then print. `saved` is the input as it was opened, for the scored rows."""
+        """Write the files, and then print. `write_rows` writes the scored rows to a path, and returns its remarks."""
+        if "draw" in self.paths and not hasattr(model, "draw"):
+            raise SegmentError(f"This {model.kind} has no picture to draw. Its charts are in the report (--report).")
+        if self.picture and not isinstance(model, Tree):
+            raise SegmentError("--layout and --depth are for the picture of a tree. Leave them out.")
         if "report" in self.paths:
             model.complete()
-        page = (shown or model).page(self.min_cell)
-        if "draw" in self.paths:
-            if not hasattr(model, "draw"):
-                raise SegmentError(f"A {model.kind} has no picture to draw. Its charts are in the report (--report).")
-            model.draw(self.paths["draw"], min_cell=self.min_cell, **self.picture)
-        if "report" in self.paths:
-            model.report(self.paths["report"], min_cell=self.min_cell)
-        if "save" in self.paths:
-            model.save(self.paths["save"])
-        remarks = []
-        if "output" in self.paths and saved is not None:
-            remarks = rows.write_rows(saved, model.fitted(saved), self.paths["output"])
+        page, remarks = (shown or model).page(self.min_cell), []
+        with all_or_none():
+            if "draw" in self.paths:
+                model.draw(self.paths["draw"], min_cell=self.min_cell, **self.picture)  # type: ignore[attr-defined]
+            if "report" in self.paths:
+                model.report(self.paths["report"], min_cell=self.min_cell)
+            if "save" in self.paths:
+                model.save(self.paths["save"])
+            if "output" in self.paths and write_rows:
+                remarks = write_rows(self.paths["output"])
         print(
             *(as_text(each, reading=False) for each in (page, *(m.page(self.min_cell) for m in more))),
             sep="\n\n\n",

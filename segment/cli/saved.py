@@ -62,7 +62,7 @@ def _declare_sql(parser: Parser) -> None:
 def _sql(given: Given) -> None:
     model = load(given.pop("model"))
     if not hasattr(model, "to_sql"):
-        raise SegmentError(f"A {model.kind} cannot be written as SQL. Score it with `segment predict`.")
+        raise SegmentError(f"This {model.kind} cannot be written as SQL. Score it with `segment predict`.")
     print(model.to_sql(**given))
 
 

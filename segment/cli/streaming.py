@@ -52,10 +52,12 @@ def stream_scores(model: Model, location: str, options: ReadOptions, path: str |
         try:
             scored.sink_csv(draft) if form == "csv" else scored.sink_parquet(draft)
         finally:
-            print("\r\x1b[K" * sys.stderr.isatty(), end="", file=sys.stderr)
+            if sys.stderr.isatty():
+                print("\r\x1b[K", end="", file=sys.stderr)
     notes = [f"Scored {counted(watcher.rows, 'row')}.", *watcher.notes]
     if not watcher.kept:
         return None, notes
     blank.frame = pl.concat(watcher.kept)
-    notes += [f"Drift was judged on one row in {watcher.step}."] * (watcher.step > 1)
+    if watcher.step > 1:
+        notes.append(f"Drift was judged on one row in {watcher.step}.")
     return model.remarks_on(model.score(blank).frame, blank), notes

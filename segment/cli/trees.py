@@ -76,7 +76,7 @@ def _open(given: Given) -> tuple[Tree, Outputs]:
     path = given.pop("model")
     outputs, model = Outputs(given, given.get("data"), given.get("test")), load(path)
     if not isinstance(model, Tree):
-        raise SegmentError(f"{path} holds a {model.kind}, and this command needs a tree.")
+        raise SegmentError(f"{path} holds a model of the kind {model.kind!r}, and this command needs a tree.")
     return model, outputs
 
 

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from segment.arrays import Floats, Ints
+from segment.arrays import Floats, Ints, sample_rows
 from segment.clustering.hierarchy import leaf_order
-from segment.clustering.running import sample_rows
 from segment.page import Chart, Series
 from segment.proximity.widths import silhouette_widths
 from segment.registry.points import Points

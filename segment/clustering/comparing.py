@@ -24,8 +24,10 @@ def agreement(first: Any, second: Any) -> Result:
         learn(as_series(getattr(each, "labels", each), "labels"), "nominal", Reading()) for each in (first, second)
     ]
     a, b = map(floats_of, features)
-    if len(a) != len(b) or not (both := ~np.isnan(a) & ~np.isnan(b)).any():
+    if len(a) != len(b):
         raise SegmentError(f"The two have {len(a):,} and {len(b):,} labels. They must label the same rows.")
+    if not (both := ~np.isnan(a) & ~np.isnan(b)).any():
+        raise SegmentError("No row has a label in both. Give two clusterings of the same rows.")
     require_memory(40 * np.nanmax(a) * np.nanmax(b), "A table of so many clusters", "Compare fewer.")
     table = cross_table(a[both].astype(int), b[both].astype(int))
     n = table.sum()

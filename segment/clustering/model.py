@@ -326,7 +326,7 @@ class Clustering(Model):
     def cut(self, k: int | None = None, *, height: float | None = None, data: Data = None) -> "Clustering":
         """The same hierarchy, cut into `k` clusters or at a `height`, without refitting."""
         linkage, record, training = self.linkage, self.record, self._training(data)
-        if (k is None) == (height is None) or (k is not None and not 1 <= k <= len(linkage) + 1):
+        if (k is None) == (height is None) or k not in (None, *range(1, len(linkage) + 2)):
             raise SegmentError(f"Give either a height, or a k from 1 to {len(linkage) + 1:,}.")
         leaves = hierarchy.cut_into(linkage, k) if k else hierarchy.cut_at(linkage, height or 0)
         points, first_copy = training.prepared.points, record.fit["first_copy"]

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from segment.arrays import Floats, Ints
+from segment.arrays import Floats, Ints, sample_rows
 from segment.clustering.centres import totals_by_cluster, variation
 from segment.clustering.reference import Reference
-from segment.clustering.running import mean_width, run, sample_rows
+from segment.clustering.running import mean_width, run
 from segment.errors import SegmentError
 from segment.proximity.widths import silhouette_widths
 from segment.registry.configured import Configured

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from segment.arrays import Array, Floats, Ints
+from segment.arrays import Array, Floats, Ints, sample_rows
 from segment.clustering.centres import means_and_modes, nearest_centre, variation
 from segment.clustering.hierarchy import cut_into
 from segment.errors import SegmentError
@@ -30,10 +30,6 @@ class Outcome:
     fitted: Points  # what the method saw
     first_copy: Ints | None  # for each point, its row in `fitted`, or -1; None if they are the same
     selection: list[Sheet | Chart]
-
-
-def sample_rows(size: int, most: int, seed: int) -> Ints:
-    return np.arange(size) if size <= most else np.sort(np.random.default_rng(seed).choice(size, most, replace=False))
 
 
 def mean_width(points: Points, labels: Ints, most: int, seed: int) -> float:

@@ -6,9 +6,10 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
+from segment.arrays import sample_rows
 from segment.clustering.model import Clustering
 from segment.clustering.record import ClusteringRecord
-from segment.clustering.running import Outcome, assign, numbering, run, sample_rows
+from segment.clustering.running import Outcome, assign, numbering, run
 from segment.clustering.training import Training
 from segment.contents import Contents
 from segment.data.reading import Data, load_table, read_options

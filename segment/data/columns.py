@@ -3,6 +3,7 @@
 import datetime as dt
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any, Literal
 
 import msgspec
@@ -19,6 +20,10 @@ from segment.wording import exact
 Kind = Literal["text", "integer", "number", "boolean", "date", "datetime", "time", "duration"]
 _EPOCH = dt.datetime(1970, 1, 1)
 _DTYPES: dict[Kind, pl.DataType] = {"integer": pl.Int64(), "number": pl.Float64(), "date": pl.Date()}
+_KINDS: dict[object, Kind] = {
+    **dict.fromkeys((pl.String, pl.Categorical, pl.Enum, pl.Null), "text"),
+    **{pl.Boolean: "boolean", pl.Date: "date", pl.Datetime: "datetime", pl.Time: "time", pl.Duration: "duration"},
+}
 
 
 class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -49,17 +54,20 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         """A function from any spelling to its code."""
         position = {name: code for code, name in enumerate(self.categories)}
         known = {text: position[name] for text, name in self.spellings.items()} | position
-        loose = {text: position[name] for text, name in yes_no_spellings(self.categories).items()}
-        keys = {(self._key(text), code) for text, code in known.items()}
-        uses = Counter(key for key, _ in keys)
-        loose |= {key: code for key, code in keys if uses[key] == 1}
+
+        @cache  # most spellings are known exactly, and then this is not needed
+        def loose() -> dict[str, int]:
+            found = {text: position[name] for text, name in yes_no_spellings(self.categories).items()}
+            keys = {(self._key(text), code) for text, code in known.items()}
+            uses = Counter(key for key, _ in keys)
+            return found | {key: code for key, code in keys if uses[key] == 1}
 
         def code_of(text: str) -> int:
             if text in known:
                 return known[text]
             if means_missing(text, self.missing):
                 return len(position)
-            return known.get(trimmed(text), loose.get(self._key(text), len(position) + 1))
+            return known.get(trimmed(text), loose().get(self._key(text), len(position) + 1))
 
         return code_of
 
@@ -105,16 +113,14 @@ def kind_of(dtype: pl.DataType) -> Kind | None:
     """None for types that no method can use, such as lists."""
     if dtype.is_numeric():
         return "integer" if dtype.is_integer() else "number"
-    kinds: dict[object, Kind] = {
-        **dict.fromkeys((pl.String, pl.Categorical, pl.Enum, pl.Null), "text"),
-        **{pl.Boolean: "boolean", pl.Date: "date", pl.Datetime: "datetime", pl.Time: "time", pl.Duration: "duration"},
-    }
-    return kinds.get(dtype.base_type())
+    return _KINDS.get(dtype.base_type())
 
 
 def numbers_of(series: pl.Series) -> Floats:
     """Floats, with NaN for missing. Dates count days, and times seconds, from 1970 in UTC."""
-    kind = kind_of(series.dtype)
+    if isinstance(dtype := series.dtype, pl.Float64):
+        return series.to_numpy()
+    kind = kind_of(dtype)
     if kind == "datetime":
         return np.asarray(series.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6)
     if kind in ("time", "duration"):

@@ -35,7 +35,7 @@ class Feature:
         return numbers_of(self.data) if isinstance(self.data, pl.Series) else self.data
 
     def take(self, rows: Ints) -> Self:
-        return replace(self, data=self.data.gather(rows) if isinstance(self.data, pl.Series) else self.data[rows])
+        return replace(self, data=self.data[rows])
 
 
 def learn(
@@ -166,7 +166,8 @@ def points_on(column: Column, values: object) -> tuple[float, ...]:
     """Values that the user has typed for a continuous column, as rising numbers on its scale."""
     text = [label_of(value) for value in as_list(values)]
     plain = Column(column.name, "continuous", column.kind, date_order=column.date_order)
-    numbers = conform(plain, Table(pl.DataFrame([pl.Series(column.name, text, pl.String)]))).values()
+    typed = Table(pl.DataFrame([pl.Series(column.name, text, pl.String)]))
+    numbers = numbers_of(as_numbers(plain, typed.frame.to_series(), typed, strict=None)[0])
     if not np.isfinite(numbers).all():
         raise SegmentError(f"{quoted(text)} are not all values that {column.name!r} could hold. Correct them.")
     return tuple(np.unique(numbers).tolist())

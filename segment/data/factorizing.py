@@ -1,13 +1,16 @@
 """Numbering the distinct values of a column."""
 
+from typing import cast
+
 import numpy as np
 import polars as pl
 
-from segment.arrays import BLOCK, Floats, Ints, code_type, interval_of, tally
+from segment.arrays import BLOCK, Floats, Ints, code_type, interval_of, looked_up, tally
 from segment.data.columns import label_of
 
-_FEWEST_ROWS_TO_HASH = 50_000
-_SAMPLE = 4_000
+_FEWEST_ROWS_TO_HASH = 12_000
+_SAMPLE = 2_000
+_WIDEST_RANGE = 1_000
 _MOST_LABELS_TO_HASH = 254
 
 
@@ -17,6 +20,8 @@ def factorize(series: pl.Series) -> tuple[Ints, list[str]]:
         return _by_hash(series) or _by_dictionary(series)
     if series.dtype == pl.Boolean and not series.has_nulls() and series.any() and not series.all():
         return series.to_numpy().astype(np.uint8), [label_of(False), label_of(True)]
+    if series.dtype.is_integer() and (found := _by_range(series)):
+        return found
     series = series.fill_nan(None) if series.dtype.is_float() else series
     distinct = series.unique().drop_nulls()
     physical, keys = (_sortable(values) for values in (series, distinct))
@@ -41,21 +46,35 @@ def _sortable(series: pl.Series) -> pl.Series:
     return series.cast(pl.Float64) if series.dtype.is_decimal() else series.to_physical()
 
 
+def _by_range(whole: pl.Series) -> tuple[Ints, list[str]] | None:
+    """Whole numbers that lie close together index a table."""
+    low, high = cast(tuple[int, int], (whole.min(), whole.max()))
+    if low is None or high - low > _WIDEST_RANGE or max(-low, high) > 2**31:
+        return None
+    places = whole.cast(pl.Int64).fill_null(high + 1) if whole.has_nulls() else whole
+    places = np.subtract(places.to_numpy(), np.int64(low), dtype=code_type(high + 1 - low), casting="unsafe")
+    seen = tally(places, high + 2 - low)[:-1] > 0
+    table = np.append(0, seen.cumsum()).astype(code_type(int(seen.sum())))
+    return looked_up(table, places), [str(low + place) for place in np.flatnonzero(seen).tolist()]
+
+
 def _by_dictionary(text: pl.Series) -> tuple[Ints, list[str]]:
     private = pl.Categories.random()  # the global categories would number other columns' values too
     coded = text.cast(pl.Categorical(private))
     labels = private.to_series().to_list()
-    return coded.to_physical().fill_null(len(labels)).to_numpy(), labels
+    codes = coded.to_physical()
+    return (codes.fill_null(len(labels)) if codes.has_nulls() else codes).to_numpy(), labels
 
 
 def _by_hash(text: pl.Series) -> tuple[Ints, list[str]] | None:
     """Three times faster for a few labels: those in a sample get a collision-free table of their 64-bit hashes."""
     if len(text) < _FEWEST_ROWS_TO_HASH or text.dtype == pl.Null:
         return None
-    known = text.gather_every(len(text) // _SAMPLE).drop_nulls().unique(maintain_order=True)
-    if len(known) > _MOST_LABELS_TO_HASH:
+    distinct = text.gather_every(len(text) // _SAMPLE).unique(maintain_order=True)
+    if len(distinct) > _MOST_LABELS_TO_HASH:
         return None
-    hashes = known.extend_constant(None, 1).hash().to_numpy().view(np.int64)
+    known = [label for label in distinct.to_list() if label is not None]
+    hashes = pl.Series([*known, None], dtype=pl.String).hash().to_numpy().view(np.int64)
     mask = (1 << min(16, 2 * len(hashes).bit_length() + 1)) - 1
     shift = next((shift for shift in range(48) if len(set(((hashes >> shift) & mask).tolist())) == len(hashes)), None)
     if shift is None:
@@ -70,7 +89,7 @@ def _by_hash(text: pl.Series) -> tuple[Ints, list[str]] | None:
         strangers.append(start + np.flatnonzero(stored.take(slots, mode="clip") != block))
     rows = np.concatenate(strangers)
     if not len(rows):
-        return codes, known.to_list()
+        return codes, known
     more, labels = _by_dictionary(text.gather(rows))
     wider = codes.astype(code_type(len(known) + len(labels)))
     wider[codes == len(known)] = len(known) + len(labels)

@@ -11,6 +11,7 @@ import polars as pl
 from segment.data.dates import LOOKS_LIKE_A_DATE, parse_dates
 from segment.data.factorizing import counts_of, factorize
 from segment.data.numbers import is_code, look_like_numbers, parse_numbers, with_bounds
+from segment.data.screening import spaced
 from segment.data.spelling import MISSING_IN_NUMBERS, as_code, folded, means_missing, unify
 from segment.data.table import DateOrder, DecimalMark, Reading, ReadOptions, Table
 from segment.wording import counted, quoted, shortened
@@ -21,6 +22,9 @@ _MOST_SPELLINGS = 50_000  # beyond this a column is names or identifiers, which 
 _MOST_WORDS = 10
 _LONGEST_WORD = 20  # anything longer may be a remark about someone, and is neither quoted nor saved in full
 _FEW_CATEGORIES = 20
+_FEW_LABELS = 200
+_DIGIT = re.compile(r"\d")
+_LABEL = re.compile(r"[A-Za-z]{4,}[ _-]?\d{1,3}")  # a currency has at most three letters, and a date two numbers
 _CODE_NAME = re.compile(r"zip|postal|postcode|phone", re.IGNORECASE)
 
 Choice = TypeVar("Choice")
@@ -96,9 +100,11 @@ def _from_text(
     order: DateOrder | None,
     typed: bool,
 ) -> pl.Series:
-    sample = (text.drop_nulls() if text.has_nulls() else text).gather_every(max(1, text.count() // _SAMPLE))
+    sample = spaced(text.drop_nulls() if text.has_nulls() else text, _SAMPLE)
+    if typed and sample.n_unique() <= _FEW_CATEGORIES:
+        return _without_declared(text, reading, options)
     distinct = sample.unique()
-    if distinct.str.contains(r"\d").any():
+    if _may_be_quantities(distinct):
         values = _as_quantities(text, distinct, reading, options, decimal, order, typed)
         if values is not None:
             return _without_declared(values, reading, options)
@@ -107,6 +113,13 @@ def _from_text(
     if len(text) > _MOST_SPELLINGS and len(distinct) > 0.98 * len(sample):
         return text.str.strip_chars().replace("", None)
     return _as_categories(text, reading, options)
+
+
+def _may_be_quantities(distinct: pl.Series) -> bool:
+    """Labels such as "Level 2" are passed over here, at a tenth of the cost of finding that they do not parse."""
+    if len(distinct) > _FEW_LABELS:
+        return bool(distinct.str.contains(r"\d").any())
+    return any(_DIGIT.search(text) and not _LABEL.fullmatch(text) for text in distinct.to_list())
 
 
 def _as_quantities(
@@ -119,8 +132,6 @@ def _as_quantities(
     typed: bool,
 ) -> pl.Series | None:
     """Numbers or dates, if all the text is that but for a few words."""
-    if typed and len(sample) <= _FEW_CATEGORIES:
-        return None
     with_digits = sample.filter(sample.str.contains(r"\d") & ~sample.str.starts_with("#DIV/0"))
     found = Reading()
     if with_digits.str.contains(LOOKS_LIKE_A_DATE).sum() > len(with_digits) / 2:

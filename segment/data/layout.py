@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from segment.data.spelling import MISSING_IN_NUMBERS, folded, trimmed
+from segment.data.table import refuse_patterns
 from segment.errors import SegmentError
 from segment.wording import counted, quoted, shortened
 
@@ -48,6 +49,7 @@ def find_header(rows: Sequence[Sequence[str]], source: str, stated: int | None) 
         raise SegmentError(
             f"Row {at + 1} of {source} has more than one column named {quoted(repeated)}. Give each its own name."
         )
+    refuse_patterns(names, source)
     above = [i for i in filled if i < at]
     notes = (
         [f"Skipped {counted(len(above), 'row')} above the column names: {_shown(cells[above[0]])}."] if above else []

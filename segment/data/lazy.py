@@ -14,6 +14,7 @@ import polars as pl
 from segment.data.delimited import layout_of
 from segment.data.table import ReadOptions, Table
 from segment.errors import SegmentError
+from segment.files import path_of
 from segment.wording import counted, quoted
 
 EngineName = Literal["polars", "duckdb", "spark"]
@@ -31,14 +32,14 @@ def files_of(data: object) -> list[Path] | None:
     """The files of a folder or a pattern; None for anything else."""
     if not isinstance(data, str | os.PathLike):
         return None
-    path = Path(data).expanduser()
-    if path.is_dir():
+    path = path_of(data)
+    if os.path.isdir(path):  # noqa: PTH112  (false where pathlib's raises, so that the reader can name the cause)
         found = [
             file
             for file in path.rglob("*")
             if file.suffix.lower() in _SUFFIXES and not file.name.startswith((".", "_"))
         ]
-    elif not path.exists() and set(str(path)) & set("*?"):
+    elif set(str(path)) & set("*?") and not os.path.exists(path):  # noqa: PTH110
         found = [Path(name) for name in glob.glob(str(path), recursive=True)]  # noqa: PTH207
     else:
         return None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from segment.arrays import Floats, Ints, interval_of
+from segment.arrays import Floats, Ints, sample_rows
 from segment.data.encoding import Feature
 from segment.data.sample import Sample
 from segment.wording import percent
@@ -14,7 +14,7 @@ _SLICES = 50
 
 def leak_notes(sample: Sample) -> list[str]:
     if len(sample) > 2 * _ROWS:
-        sample = sample.take(np.sort(np.random.default_rng(0).choice(len(sample), _ROWS, replace=False)))
+        sample = sample.take(sample_rows(len(sample), _ROWS))
     weights = np.ones(len(sample)) if sample.frequency is None else sample.frequency
     notes = []
     for feature in sample.features:
@@ -31,15 +31,15 @@ def leak_notes(sample: Sample) -> list[str]:
 def _explained(feature: Feature, sample: Sample, weights: Floats) -> float:
     """Goodman and Kruskal's lambda for classes; for amounts, the share of variance."""
     codes = feature.values() if feature.column.is_categorical else _sliced(feature.values(), weights.sum())
-    size = int(codes.max()) + 1
-    n = np.bincount(codes, weights, size)
-    if weights.sum() < 5 * np.count_nonzero(n):
+    n = np.bincount(codes, weights)
+    size, cases = len(n), n.sum()
+    if cases < 5 * np.count_nonzero(n):
         return 0.0
     if sample.classes:
         keys = codes.astype(np.intp) * sample.classes + sample.outcome
         table = np.bincount(keys, weights, size * sample.classes).reshape(size, -1)
-        errors = n.sum() - table.sum(0).max()
-        return float(1 - (n.sum() - table.max(1).sum()) / errors) if errors >= 5 else 0.0
+        errors = cases - table.sum(0).max()
+        return float(1 - (cases - table.max(1).sum()) / errors) if errors >= 5 else 0.0
     outcome = sample.outcome
     if not feature.column.is_categorical:  # on ranks, since slices cannot follow a long tail
         outcome = _sliced(outcome, weights.sum()).astype(float)
@@ -49,6 +49,11 @@ def _explained(feature: Feature, sample: Sample, weights: Floats) -> float:
 
 
 def _sliced(values: Floats, cases: float) -> Ints:
-    ordered = np.sort(values)
-    slices = int(min(_SLICES, max(2, cases // 10)))
-    return interval_of(values, ordered[np.arange(1, slices) * len(ordered) // slices], slices)
+    """Slices of equal size that keep ties together, and one more for missing values."""
+    order, slices = np.argsort(values), int(min(_SLICES, max(2, cases // 10)))
+    ordered = values[order]
+    present = np.searchsorted(ordered, np.nan)
+    ends = np.searchsorted(ordered[:present], ordered[np.arange(1, slices) * len(values) // slices], "right")
+    edges, codes = np.concatenate([[0], ends, [present, len(values)]]), np.empty(len(values), np.intp)
+    codes[order] = np.arange(slices + 1).repeat(edges[1:] - edges[:-1])
+    return codes

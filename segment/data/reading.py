@@ -19,8 +19,9 @@ from segment.data.delimited import read_delimited
 from segment.data.frames import from_pandas
 from segment.data.interpretation import interpret
 from segment.data.lazy import is_lazy, needs_rows, sample_of_table, sampled
-from segment.data.table import DateOrder, DecimalMark, ReadOptions, Table
+from segment.data.table import DateOrder, DecimalMark, ReadOptions, Table, refuse_patterns
 from segment.errors import SegmentError, SegmentWarning, unknown
+from segment.files import path_of
 from segment.registry.settings import checked
 
 Data = Any  # a polars or pandas frame, or a path; pandas is optional, so it cannot be named here
@@ -86,13 +87,7 @@ def open_table(data: Data, options: ReadOptions | None = None, typed: bool = Fal
     if isinstance(data, Table):
         return data
     table = _opened(data, options or ReadOptions(), typed)
-    return with_plain_names(table)
-
-
-def with_plain_names(table: Table) -> Table:
-    for name in table.frame.columns:
-        if name == "*" or (name.startswith("^") and name.endswith("$")):
-            raise SegmentError(f"The column name {name!r} in {table.name} would be taken for a pattern. Rename it.")
+    refuse_patterns(table.frame.columns, table.name)
     return table
 
 
@@ -130,7 +125,7 @@ def refuse_others(left_over: Iterable[str], also: Iterable[str] = ()) -> None:
 
 
 def _open_file(location: str | os.PathLike[str], options: ReadOptions, typed: bool) -> Table:
-    path = None if location == "-" else Path(location).expanduser()
+    path = None if location == "-" else path_of(location)
     name = "standard input" if path is None else path.name
     suffixes = [suffix.lower().lstrip(".") for suffix in (path.suffixes if path else [])]
     try:

@@ -14,7 +14,7 @@ from segment.data.reading import settle
 from segment.data.roles import LevelRule, Roles, SetAside, encode, select
 from segment.data.screening import distinct_up_to, inferred_level, is_whole
 from segment.data.spelling import folded
-from segment.data.table import Table
+from segment.data.table import Table, with_rows
 from segment.errors import SegmentError
 from segment.registry.inputs import Level
 from segment.wording import counted, listed
@@ -84,9 +84,7 @@ def draw_sample(
     keep_blank_rows: bool = False,
 ) -> tuple[Sample, Omissions]:
     """Encode a table for training. With `classes_only`, a whole-number target of few values is nominal."""
-    if table.frame.is_empty():
-        raise SegmentError(f"There are no rows in {table.name}. Check the file, or the filter that made it.")
-    target = Feature(NO_TARGET, np.zeros(table.frame.height, np.uint8))
+    target = Feature(NO_TARGET, np.zeros(with_rows(table).frame.height, np.uint8))
     if roles.target is not None:
         series = table.frame[roles.target]
         target = encode(table, series, roles, target_level(table, series, roles, classes_only))

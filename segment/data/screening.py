@@ -1,6 +1,7 @@
 """What a column's values say about how it should be used."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -30,30 +31,37 @@ _AMOUNT_WORDS = {
 _SENTINELS = (-99999, -9999, -999, -99, -9, -1, 99, 999, 9999, 99999, 999999, 9999999)
 
 
-def _words(name: str) -> set[str]:
-    return set(re.findall(r"[^\W\d_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+@lru_cache(maxsize=4096)
+def _words(name: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[^\W\d_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
 def _present(series: pl.Series) -> pl.Series:
-    """numpy looks first, here and below, since a polars expression has a fixed cost that wide tables would feel."""
+    """Here and below, polars' expressions are avoided, since wide tables would feel their fixed cost."""
     series = series.drop_nulls() if series.has_nulls() else series
     return series.drop_nans() if series.dtype.is_float() and np.isnan(series.to_numpy()).any() else series
 
 
-def _distinct_at_first(series: pl.Series) -> int:
-    head = _present(series.slice(0, 200))
-    return len(np.unique(head.to_numpy())) if head.dtype.is_numeric() or head.dtype == pl.Boolean else head.n_unique()
+def _distinct_at_first(series: pl.Series, rows: int) -> int:
+    head = series.slice(0, rows)
+    if head.dtype.is_numeric() or head.dtype == pl.String:
+        return len({value for value in head.to_list() if value is not None and value == value})
+    return head.n_unique() - head.has_nulls()
+
+
+def spaced(series: pl.Series, size: int) -> pl.Series:
+    """From `size` to twice as many evenly spaced values, so that sorted data is covered too."""
+    return series.gather_every(len(series) // size) if len(series) >= 2 * size else series
 
 
 def sample_of(series: pl.Series, size: int = _SAMPLE) -> pl.Series:
-    """Evenly spaced values, so that sorted data is covered too."""
-    return _present(series.gather_every(len(series) // size) if len(series) > 2 * size else series)
+    return _present(spaced(series, size))
 
 
 def distinct_up_to(series: pl.Series, most: int) -> int:
     """The number of distinct values, or anything above `most` if it is greater."""
-    seen = _distinct_at_first(series)
-    return seen if seen > most or len(series) <= 200 else _present(series.unique()).len()
+    seen = _distinct_at_first(series, 4 * most + 8)
+    return seen if seen > most else _present(series.unique()).len()
 
 
 def inferred_level(series: pl.Series) -> Level:
@@ -72,19 +80,24 @@ def is_whole(series: pl.Series) -> bool:
     return bool((np.isfinite(values) & (values == np.floor(values))).all())
 
 
+def _is_named_like_an_id(name: str) -> bool:
+    return bool(_words(name) & _ID_WORDS or _ID_ENDING.search(name.lower()))
+
+
 def reason_to_set_aside(series: pl.Series, cases: float) -> str | None:
     """Why a column can tell nothing about new rows. `cases` exceeds its length where rows have frequencies."""
     kind = kind_of(series.dtype)
     if kind is None:
         return f"its type, {series.dtype}, cannot be used"
-    if (at_first := _distinct_at_first(series)) < 2:
+    if _distinct_at_first(series, 12) < 2:
         values = (series.fill_nan(None) if series.dtype.is_float() else series).unique()
         if len(values) < 2:
             return "constant" if values.count() else "empty"
-    named_like_an_id = _words(series.name) & _ID_WORDS or _ID_ENDING.search(series.name.lower())
-    if series.dtype == pl.Enum or not (kind == "text" or (named_like_an_id and series.dtype.is_numeric())):
+    if series.dtype == pl.Enum or not (
+        kind == "text" or (series.dtype.is_numeric() and _is_named_like_an_id(series.name))
+    ):
         return None
-    if len(series) > 200 and series.head(200).count() == 200 and at_first < 100:
+    if len(series) > 200 and (head := series.slice(0, 200)).count() == 200 and head.n_unique() < 100:
         return None
     sample = sample_of(series)
     if len(sample) < _FEWEST_ROWS_FOR_AN_ID or sample.n_unique() < 0.5 * len(sample) or cases > 2 * len(series):

@@ -16,9 +16,11 @@ MISSING_IN_NUMBERS = MISSING_IN_TEXT | {
     *("na", "n.a", "nan", "nat", "none", "nil", "missing", "unknown", "-", "--", "–", "—", "..", "*", "**"),
     *("not available", "not applicable", "not reported", "refused", "suppressed", "privacysuppressed"),
 }
+_MISSING_KEYS = MISSING_IN_TEXT | {"nan"}
 _YES_NO = (("true", "yes", "1", "y", "t"), ("false", "no", "0", "n", "f"))
 _SHORT_WORDS = ({"y", "n"}, {"m", "f"}, {"t", "f"})
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)", re.ASCII)
+_NUMBER_WITHIN = re.compile(r"((?:^-)?\d+(?:,\d{3})*(?:\.\d+)?)", re.ASCII)
 _FEWEST_NAMES = 20
 _SLIP = 0.05  # a spelling of a code that is rarer than this is a slip of the shift key
 
@@ -75,7 +77,7 @@ def means_missing(text: str, declared: Iterable[str] = ()) -> bool:
 
 def natural_key(text: str) -> tuple[list[tuple[float, str]], str]:
     """Sorts "2" before "10", and ignores case."""
-    parts = re.split(r"((?:^-)?\d+(?:,\d{3})*(?:\.\d+)?)", text.casefold(), flags=re.ASCII)
+    parts = _NUMBER_WITHIN.split(text.casefold())
     return [(float(part.replace(",", "")), "") if i % 2 else (0.0, part) for i, part in enumerate(parts)], text
 
 
@@ -118,7 +120,8 @@ def unify(
     """Decide which spellings are one category. Each takes its commonest spelling; `count` is called only if need be."""
     keys = set(map(folded, labels))
     plain = len(keys) == len(labels) and "na" not in keys and all(text == trimmed(text) for text in labels)
-    if plain and not any(means_missing(text, declared_missing) for text in labels):
+    doubtful = labels if declared_missing or not keys.isdisjoint(_MISSING_KEYS) else ()
+    if plain and not any(means_missing(text, declared_missing) for text in doubtful):
         return Unified(dict(zip(labels, labels, strict=True)), False, [])
     counts = count()
     category: dict[str, str | None] = {text: None for text in counts if means_missing(text, declared_missing)}
@@ -130,12 +133,10 @@ def unify(
         category |= {text: None for text in counts if folded(text) == "na"}
         del families["na"]
     disputed = [family for family in families.values() if len(family) > 1]
-    sensitive = not any(pair <= families.keys() and len(families) <= 4 for pair in _SHORT_WORDS) and 2 * sum(
-        map(_are_codes, disputed)
-    ) > len(disputed)
-    if len(families) > _FEWEST_NAMES and len(families) > 0.9 * sum(
-        sum(family.values()) for family in families.values()
-    ):
+    initials = len(families) <= 4 and any(pair <= families.keys() for pair in _SHORT_WORDS)
+    sensitive = not initials and 2 * sum(map(_are_codes, disputed)) > len(disputed)
+    rows = sum(sum(family.values()) for family in families.values())
+    if len(families) > max(_FEWEST_NAMES, 0.9 * rows):
         sensitive, disputed = True, []  # names or identifiers: merging two would make one row pass for another
     for text in counts:
         if text not in category:

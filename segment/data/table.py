@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 import polars as pl
 
-from segment.errors import unknown
+from segment.errors import SegmentError, unknown
 from segment.registry.settings import Settings, about
 
 DecimalMark = Literal[".", ","]
@@ -83,6 +83,18 @@ class Table:
         if found is None:
             raise unknown("column", name, self.frame.columns, f" in {self.name}")
         return found
+
+
+def with_rows(table: Table) -> Table:
+    if table.frame.is_empty():
+        raise SegmentError(f"There are no rows in {table.name}. Check the file, or the filter that made it.")
+    return table
+
+
+def refuse_patterns(names: Iterable[str], source: str) -> None:
+    for name in names:
+        if name == "*" or (name.startswith("^") and name.endswith("$")):
+            raise SegmentError(f"The column name {name!r} in {source} would be taken for a pattern. Rename it.")
 
 
 def _bare(name: str) -> str:

@@ -15,11 +15,11 @@ from segment.data.encoding import Feature
 from segment.data.interpretation import interpret
 from segment.data.lazy import drawn, fetch, is_lazy, needs_rows, scan
 from segment.data.leakage import leak_notes
-from segment.data.reading import read_options, with_plain_names
+from segment.data.reading import read_options
 from segment.data.roles import LevelRule, Roles
 from segment.data.sample import draw_sample
 from segment.data.screening import inferred_level, sample_of
-from segment.data.table import ReadOptions, Table
+from segment.data.table import ReadOptions, Table, refuse_patterns
 from segment.errors import SegmentError
 from segment.registry.contracts import Splitter
 from segment.trees.options import TreeOptions
@@ -110,9 +110,8 @@ class LazyTable(Table):
             and wanted(k.feature.column.name).prebins is None
             and survey.histograms.columns[k.alias].open.any()
         ]
-        notes = [
-            f"The data is lazy, so the cuts of {listed(coarse)} lie between fine bins, each 0.4% of its value wide."
-        ] * bool(coarse)
+        note = f"The data is lazy, so the cuts of {listed(coarse)} lie between fine bins, each 0.4% of its value wide."
+        notes = [note] if coarse else []
         return BinningSource(
             survey.sample(totals), survey.omissions(), notes, lambda feature: rows[feature.column.name]
         )
@@ -157,7 +156,8 @@ def _stand_ins(survey: Any, totals: Any) -> Mapping[str, SortedRows]:
 
 def lazy_table(data: Any, options: ReadOptions) -> LazyTable:
     native, blank = scan(data, options)
-    rows = with_plain_names(replace(blank, frame=fetch(native.limit(_HEAD_ROWS)))).frame
+    rows = fetch(native.limit(_HEAD_ROWS))
+    refuse_patterns(rows.columns, blank.name)
     # The first rows can mislead about the type of text, and say nothing of a column that starts blank.
     unknown = not blank.typed or any(not sample_of(series).count() for series in rows if kind_of(series.dtype))
     if unknown and rows.height == _HEAD_ROWS:

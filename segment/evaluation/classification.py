@@ -174,8 +174,10 @@ def confusion(
     feature = learn(truth, "nominal", Reading())
     column = feature.column if by_probability else _with_predicted_classes(feature.column, guess)
     classes, codes = list(column.categories), conform(column, Table(truth.to_frame())).values().astype(np.intp)
-    if not 0 < len(classes) <= MOST_CLASSES:
-        raise SegmentError(f"There are {len(classes):,} classes; there must be from 1 to {MOST_CLASSES}.")
+    if not classes:
+        raise SegmentError("There are no actual values to compare with. Check the data.")
+    if len(classes) > MOST_CLASSES:
+        raise SegmentError(f"There are {len(classes):,} classes, and the limit is {MOST_CLASSES}. Group them.")
     known = (codes < len(classes)) & (weights > 0)
     totals = np.bincount(codes[known], weights[known], len(classes))
     chosen = len(classes) - 1 - int(np.where(totals > 0, totals, np.inf)[::-1].argmin())

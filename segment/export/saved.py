@@ -1,41 +1,62 @@
 """The model file: JSON with a format version, and no code."""
 
-from pathlib import Path
+import zlib
 
 import msgspec
+from polars.exceptions import PolarsError
 
 from segment.contents import Contents, packed, unpacked
 from segment.errors import SegmentError
-from segment.files import PathLike, replacing
+from segment.files import PathLike, check_destination, path_of, replacing
 from segment.model import Model
 
 FORMAT = "segment-model"
 VERSION = 1
-_MOST_BYTES = 1 << 30
+MOST_BYTES = 1 << 30
+_OTHER_FILES = {"csv", "tsv", "txt", "xlsx", "xls", "sav", "dta", "parquet", "html", "svg", "png", "pdf"}
 
 
 class _Envelope(msgspec.Struct):
     format: str
     format_version: int
     kind: str = ""
+    checksum: int | None = None
     model: msgspec.Raw = msgspec.Raw(b"null")
 
 
+def _checksum(content: bytes | msgspec.Raw) -> int:
+    """Of the values, so that another program may indent or escape them differently."""
+    return zlib.crc32(msgspec.json.encode(msgspec.json.decode(content)))
+
+
+def check_model_path(path: PathLike) -> None:
+    if check_destination(path).suffix.lower().lstrip(".") in _OTHER_FILES:
+        raise SegmentError(f"A model is saved as JSON, which {path} is not. End the name in .json.")
+
+
 def save(model: Model, path: PathLike) -> None:
-    envelope = _Envelope(
-        FORMAT, VERSION, model.kind, msgspec.Raw(msgspec.json.encode(model.saved_record(), enc_hook=packed))
-    )
+    check_model_path(path)
+    record = msgspec.json.encode(model.saved_record(), enc_hook=packed)
+    envelope = _Envelope(FORMAT, VERSION, model.kind, _checksum(record), msgspec.Raw(record))
+    content = msgspec.json.format(msgspec.json.encode(envelope), indent=1) + b"\n"
+    if len(content) > MOST_BYTES:
+        raise SegmentError(
+            f"This model would take {len(content) / 2**30:.1f} GB, and a model file may take 1 GB. Use fewer rows."
+        )
     with replacing(path, model.source) as draft:
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(envelope), indent=1) + b"\n")
+        draft.write_bytes(content)
 
 
 def load(path: PathLike) -> Model:
     """Open a model that `save` wrote."""
+    file = path_of(path)
     try:
-        with Path(path).expanduser().open("rb") as stream:
+        if file.stat().st_size > MOST_BYTES:
+            raise SegmentError(f"{path} is not a saved model, which is at most 1 GB. Give a file that save wrote.")
+        with file.open("rb") as stream:
             content = stream.read(4096).removeprefix(b"\xef\xbb\xbf")
             if content.lstrip().startswith(b"{"):  # a data file given by mistake is not read to its end
-                content += stream.read(min(_MOST_BYTES, Path(path).expanduser().stat().st_size))
+                content += stream.read(file.stat().st_size)
         envelope = msgspec.json.decode(content, type=_Envelope)
     except OSError as error:
         raise SegmentError(f"Cannot read {path}: {error.strerror}. Check the name and the folder.") from error
@@ -50,10 +71,12 @@ def load(path: PathLike) -> Model:
         )
     kind = Model.kinds[envelope.kind]
     try:
+        if envelope.checksum not in (None, _checksum(envelope.model)):
+            raise ValueError("it has changed since it was saved")
         return kind(
             msgspec.json.decode(
                 envelope.model, type=kind.record_type, dec_hook=lambda _, value: Contents(**unpacked(value))
             )
         )
-    except (msgspec.DecodeError, ValueError, KeyError, TypeError) as error:
+    except (msgspec.DecodeError, ValueError, KeyError, TypeError, PolarsError) as error:
         raise SegmentError(f"{path} is damaged ({error}). Save the model again.") from error

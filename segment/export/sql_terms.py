@@ -45,7 +45,7 @@ def dialect_named(name: str | None) -> str:
 
 def source_table(name: str, dialect: str) -> exp.Table:
     """`schema.table`. A plain name in one case stays unquoted, so that the database folds it as usual."""
-    parts = re.findall(_NAME_PART, name)
+    parts = re.findall(_NAME_PART, name) if isinstance(name, str) else []
     if not 1 <= len(parts) <= 3:
         raise SegmentError(f"{name!r} is not a table name. Give table, schema.table or catalog.schema.table.")
     keywords = sqlglot.Dialect.get_or_raise(dialect).tokenizer_class.KEYWORDS

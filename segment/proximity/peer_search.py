@@ -85,7 +85,8 @@ def peers(
     distance = prepared.metric.distances(values[[target]], values)[0]
     candidates = np.flatnonzero(eligible & covered & ~np.isnan(distance))
     if not len(candidates):
-        raise SegmentError(f"No row is left to compare with {name!r}. {' '.join(notes)} Loosen those limits.")
+        remedy = f"{' '.join(notes)} Loosen those limits." if notes else "Give a table with other rows."
+        raise SegmentError(f"No row is left to compare with {name!r}. {remedy}")
     order = candidates[np.argsort(distance[candidates], kind="stable")]
     top = order[: options.k]
     if lacking := list(dict.fromkeys(c for c, weight in zip(prepared.points.columns, has, strict=True) if not weight)):

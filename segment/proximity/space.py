@@ -18,12 +18,13 @@ from segment.data.table import Table
 from segment.errors import SegmentError
 from segment.registry.inputs import Level
 from segment.registry.points import Encoding, Points
-from segment.wording import quoted
+from segment.wording import counted, quoted
 from segment.work import in_parallel, require_memory
 
 Standardize = Literal["z", "range", "robust"] | None
 _IQR_OF_A_NORMAL = 1.349
 _MOST_TERMS = 20_000
+_LARGEST = 1e100
 
 
 class Term(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -95,18 +96,31 @@ class Space(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             return replace(self.points([]), values=np.empty((table.frame.height, 0))), []
         if len(lacking := [column.name for column in self.columns if not table.match(column.name)]) > 1:
             raise SegmentError(f"The model needs the columns {quoted(lacking, most=20)}, which {table.name} lacks.")
-        features = in_parallel(lambda column: conform(column, table), self.columns, table.frame.height)
+        features = in_parallel(lambda column: _within_limits(conform(column, table)), self.columns, table.frame.height)
         return self.points(features), [f"{f.column.name}: {note}" for f in features for note in f.notes]
 
 
 def _raw(term: Term, feature: Feature) -> Floats:
-    values, column = floats_of(feature), feature.column
-    if term.category is not None:
-        code = column.categories.index(term.category)
-        return np.where(np.isnan(values), np.nan, values == code)
-    if not column.is_categorical:
-        return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
-    return values
+    values = floats_of(feature)
+    if term.category is None:
+        return values
+    return np.where(np.isnan(values), np.nan, values == feature.column.categories.index(term.category))
+
+
+def _magnitude(feature: Feature) -> float:
+    """The largest absolute value in a column of floats; 0 for any other column."""
+    if not isinstance(feature.data, pl.Series) or not feature.data.dtype.is_float():
+        return 0.0
+    return max(abs(cast(float, end or 0)) for end in (feature.data.min(), feature.data.max()))
+
+
+def _within_limits(feature: Feature) -> Feature:
+    """A value that training would have refused is missing in a new row."""
+    if not _magnitude(feature) > _LARGEST:
+        return feature
+    beyond = np.abs(values := feature.values()) > _LARGEST
+    note = f"read {counted(int(beyond.sum()), 'infinite or huge value')} as missing."
+    return replace(feature, data=pl.Series(np.where(beyond, np.nan, values)), notes=[*feature.notes, note])
 
 
 def level_rule(encoding: Encoding) -> LevelRule:
@@ -121,9 +135,7 @@ def level_rule(encoding: Encoding) -> LevelRule:
 
 def is_number(column: Column) -> bool:
     """Whether a method that needs numbers can take the column."""
-    return (
-        column.level != "nominal" or column.kind == "boolean" or (column.kind != "text" and len(column.categories) <= 2)
-    )
+    return column.level != "nominal" or len(column.categories) <= (0 if column.kind == "text" else 2)
 
 
 def learn_space(
@@ -138,8 +150,7 @@ def learn_space(
 
     def terms_of(feature: Feature) -> list[Term]:
         column, weight = feature.column, (weights or {}).get(feature.column.name, 1.0)
-        if not column.is_categorical and isinstance(feature.data, pl.Series) and feature.data.dtype.is_float():
-            _check_size(feature.data)
+        _check_values(feature)
         if encoding == "indicators" or (encoding == "design" and column.is_categorical):
             names = _indicated(feature, encoding, frequency, (reference or {}).get(column.name))
             return [Term(column.name, "nominal", name, weight=weight) for name in names]
@@ -156,13 +167,16 @@ def learn_space(
     return Space([feature.column for feature in features], terms)
 
 
-def _check_size(series: pl.Series) -> None:
+def _check_values(feature: Feature) -> None:
     """Squares and their products must neither overflow nor vanish."""
-    size = max(abs(cast(float, end or 0)) for end in (series.min(), series.max()))
+    column, size = feature.column, _magnitude(feature)
+    has_values = column.categories if column.is_categorical else size > 0 or np.isfinite(feature.values()).any()
+    if not has_values:
+        raise SegmentError(f"{column.name!r} has no values. Leave it out.")
     if np.isinf(size):
-        raise SegmentError(f"{series.name!r} holds infinite values. Blank them, or leave the column out.")
-    if size > 1e100 or 0 < size < 1e-100:
-        raise SegmentError(f"{series.name!r} reaches {size:.0e}, outside the limits of 1e-100 to 1e100. Rescale it.")
+        raise SegmentError(f"{column.name!r} holds infinite values. Blank them, or leave the column out.")
+    if size > _LARGEST or 0 < size < 1 / _LARGEST:
+        raise SegmentError(f"{column.name!r} reaches {size:.0e}, outside the limits of 1e-100 to 1e100. Rescale it.")
 
 
 def _indicated(feature: Feature, encoding: Encoding, frequency: Floats | None, reference: object) -> list[str]:

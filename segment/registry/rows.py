@@ -86,6 +86,11 @@ class Stack:
     def sorted_values(self) -> Floats:
         return _joined([predictor.sorted_values for predictor in self.predictors])
 
+    @cached_property
+    def codes(self) -> Ints:
+        """The numbers of the rows' categories, with -1 for missing."""
+        return np.fmax(self.values, -1).astype(np.int16)
+
     def repeated(self, figures: Array) -> Array:
         """A figure for each of the stack's rows or nodes, given one for each of a predictor's."""
         return _joined([figures] * len(self))

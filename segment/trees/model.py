@@ -13,7 +13,7 @@ import polars as pl
 from segment.data.encoding import conform
 from segment.data.reading import Data, load_table, open_with, refuse_others
 from segment.data.sample import Sample, conform_sample, draw_sample
-from segment.data.table import Table
+from segment.data.table import Table, with_rows
 from segment.errors import SegmentError, unknown
 from segment.files import PathLike
 from segment.model import Model, Scores
@@ -76,6 +76,10 @@ class Tree(Model):
     def saved_record(self) -> TreeRecord:
         return self.record.for_saving()
 
+    @cached_property
+    def _predictions(self) -> pl.DataFrame:
+        return self.view().predictions()
+
     def score(self, table: Table) -> Scores:
         tree = self.grown
         needed = dict.fromkeys(node.split.test.column for node in tree.nodes if node.split)
@@ -85,7 +89,7 @@ class Tree(Model):
         columns = [tree.columns[name] for name in tree.used()]
         features = in_parallel(lambda column: conform(column, table), columns, table.frame.height)
         leaf, fell_back = tree.assign(values_of(features), table.frame.height)
-        results = self.view().predictions()[leaf]
+        results = self._predictions[leaf]
         frame = pl.DataFrame([pl.Series("node", leaf, pl.Int64), *results, pl.Series("fallback", fell_back)])
         notes = table.notes + [f"{feature.column.name}: {note}" for feature in features for note in feature.notes]
         if absent and fell_back.any():
@@ -95,15 +99,15 @@ class Tree(Model):
     def _with_surrogate_columns(self, table: Table, needed: Iterable[str]) -> tuple[Table, list[str]]:
         """A column that only surrogates ask about is optional, and counts as all missing."""
         absent = [name for name in self.grown.used() if name not in needed and not table.match(name)]
-        frame = table.frame.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
-        return replace(table, frame=frame), absent
+        blanks = [pl.lit(None, pl.String).alias(name) for name in absent]
+        return replace(table, frame=table.frame.with_columns(blanks)) if absent else table, absent
 
     def remarks_on(self, scores: pl.DataFrame, table: Table) -> Page:
         return drift_page(self.view(), scores)
 
     def drift(self, data: Data, **reading: Any) -> pl.DataFrame:
         """Each segment's share in training and in `data`. `psi` sums to the population stability index."""
-        return self.view().drift(self.score(open_with(data, reading)).frame["node"])
+        return self.view().drift(self.score(with_rows(open_with(data, reading))).frame["node"])
 
     def draw(
         self,

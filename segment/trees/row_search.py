@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -39,7 +40,8 @@ class RowSearch(InMemory):
 
     def offers(self, members: Sequence[Ints], nodes: Sequence[Node], only_best: bool = False) -> Offers:
         level = self._level(members)
-        merit, proposal = self.splitter(level) if self.splitter.method.batch else self._one_by_one(level)
+        merit, build = self.splitter(level) if self.splitter.method.batch else self._one_by_one(level)
+        proposal = cache(build)
         return Offers(
             merit,
             (~np.isnan(merit)).sum(1),

@@ -41,6 +41,7 @@ def test_neither_the_file_nor_the_report_holds_a_row(students, tmp_path):
 def damaged(change):
     def damage(text):
         content = json.loads(text)
+        del content["checksum"]
         change(content)
         return json.dumps(content)
 

@@ -36,8 +36,10 @@ def test_every_bundled_plugin_keeps_the_contract(plugin):
 
 
 def test_the_checks_catch_a_random_method_and_one_that_ignores_frequencies():
+    rng = np.random.default_rng(0)  # shared between fits, so no two are alike
+
     def random(table, settings):
-        return sg.Proposal(np.random.default_rng().random(), groups=np.arange(len(table.n)) > 0)
+        return sg.Proposal(rng.random(), groups=np.arange(len(table.n)) > 0)
 
     def unweighted(rows, settings):
         cut = np.unique(rows.values)[:-1].mean()
