@@ -16,8 +16,10 @@ class _Part:
 
     def resting_on(self, counts: Iterable[float], quoted_in: Iterable[str] = ()) -> Self:
         """Marked as giving these counts away. A count of 0 is no secret."""
-        least = min((round(float(n), 6) for n in (*counts, self.least or 0) if n > 1e-6), default=None)
-        return replace(self, least=least, quoted_in=list(dict.fromkeys([*self.quoted_in, *quoted_in])))
+        least = min((n for n in (*counts, self.least or 0) if n > 1e-6), default=None)
+        return replace(
+            self, least=least and round(float(least), 6), quoted_in=list(dict.fromkeys([*self.quoted_in, *quoted_in]))
+        )
 
 
 @dataclass(frozen=True)

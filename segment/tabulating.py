@@ -14,8 +14,10 @@ def frame_of(**columns: Any) -> pl.DataFrame:
 
 
 def _column(name: str, values: Any) -> pl.Series:
-    series = pl.Series(name, values)
-    return pl.Series(name, series.to_numpy(), nan_to_null=True) if series.dtype.is_float() else series
+    series = pl.Series(name, values, nan_to_null=True)  # which acts only on an array
+    if isinstance(values, np.ndarray) or not series.dtype.is_float():
+        return series
+    return pl.Series(name, series.to_numpy(), nan_to_null=True)
 
 
 def whole_counts(name: str, values: Floats) -> pl.Series:

@@ -12,27 +12,37 @@ def quantile(column: sg.Distribution, settings: sg.Settings) -> sg.Ints:
     return np.arange(len(column.n))
 
 
-def _scaled(column: sg.Distribution) -> tuple[sg.Floats, sg.Flags]:
-    """The values from 0 to 1, and which of them are finite."""
-    finite = np.isfinite(column.values)
-    low, high = column.values[finite][[0, -1]] / 2 if finite.any() else (0, 0)  # halved, so as not to overflow
-    return np.clip((column.values / 2 - low) / (high - low or 1), 0, 1), finite
+def _finite_rows(column: sg.Distribution) -> slice:
+    return slice(int(column.values[0] == -np.inf), len(column.values) - int(column.values[-1] == np.inf))
+
+
+def _bins_from(starts: sg.Ints, column: sg.Distribution) -> sg.Ints:
+    """Each row's bin, given where every bin but the first starts."""
+    sizes = np.diff(starts, prepend=0, append=len(column.values))
+    return np.arange(len(sizes), dtype=np.int32).repeat(sizes)
 
 
 def width(column: sg.Distribution, settings: sg.Settings) -> sg.Ints:
-    # Rounded, so that a value that equals a cut, such as 0.3, goes below it.
-    return np.maximum(np.ceil((_scaled(column)[0] * column.max_bins).round(9)), 1).astype(int)
+    finite = column.values[_finite_rows(column)]
+    low, high = finite[[0, -1]] if len(finite) else (0, 0)
+    # A hair is added, so that a value that equals a cut, such as 0.3, goes below it.
+    shares = (np.arange(1, column.max_bins) + 5e-10) / column.max_bins
+    cuts = 2 * (low / 2 + (high / 2 - low / 2) * shares)  # halved, so as not to overflow
+    return _bins_from(np.searchsorted(column.values, cuts, "right"), column)
 
 
 def jenks(column: sg.Distribution, settings: sg.Settings) -> sg.Ints:
     """The least sum of squares within bins (Fisher 1958)."""
     from segment_binning.kernels import best_starts
 
-    values, finite = _scaled(column)
-    size, bins = int(finite.sum()), min(column.max_bins, int(finite.sum()))
+    finite = _finite_rows(column)
+    values, n = column.values[finite], column.n[finite]
+    size, bins = len(values), min(column.max_bins, len(values))
+    if size < 2:
+        return np.zeros(len(column.values), int)
     if size * bins > _MOST_STATES:
         raise sg.SegmentError(f"{size:,} distinct values are too many for {bins} natural breaks. Round the column.")
-    values, n = values[finite] - np.median(values), column.n[finite]
+    values = (values / 2 - values[size // 2] / 2) / (values[-1] / 2 - values[0] / 2)  # halved, so as not to overflow
     counts, sums = np.append(0, n.cumsum()), np.append(0, (n * values).cumsum())
     gain = np.append(-np.inf, sums[1:] ** 2 / counts[1:])
     starts = np.zeros((max(bins - 1, 0), size + 1), np.int32)
@@ -43,4 +53,4 @@ def jenks(column: sg.Distribution, settings: sg.Settings) -> sg.Ints:
     edges = [size]
     for row in starts[::-1]:
         edges.append(int(row[edges[-1]]))
-    return np.asarray(np.searchsorted(edges[:0:-1], finite.cumsum() - 1, "right"))
+    return _bins_from(np.array(edges[:0:-1], int) + finite.start, column)

@@ -17,7 +17,7 @@ Indexes = NDArray[np.int32]
 Sides = NDArray[np.int8]  # 0 or 1 for a child, -1 for neither
 Found = TypeVar("Found")
 
-_WORK_PER_ROW = 5  # a scan costs several of numpy's passes, so threads pay at fewer rows
+_WORK_PER_ROW = 2  # a scan costs several of numpy's passes, so threads pay at fewer rows
 CASES, MASS, SCORES = 0, 1, 2  # the columns of a table of sums; the scores take all from the third on
 TIE = 1e-10  # gains this close, in proportion, differ only by rounding
 ONES = np.empty(0)  # stands for a column of ones

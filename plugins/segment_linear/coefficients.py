@@ -4,9 +4,10 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 import segment as sg
+
+_WORK_PER_ROW = 5  # of a sort, beside one of numpy's passes
 
 
 class Matrices(NamedTuple):
@@ -41,14 +42,14 @@ def pearson(values: sg.Floats, frequency: sg.Floats | None = None) -> Matrices:
 def spearman(values: sg.Floats) -> Matrices:
     """Columns are ranked once, and again only for a pair whose blanks fall in different rows."""
     columns, present = np.ascontiguousarray(values.T), ~np.isnan(values.T)
-    n, r, *_ = pearson(np.array(sg.in_parallel(_ranks, list(columns), len(values))).T)
+    n, r, *_ = pearson(np.array(sg.in_parallel(_ranks, list(columns), _WORK_PER_ROW * len(values))).T)
 
     def again(pair: tuple[int, int]) -> float:
         rows = present[pair[0]] & present[pair[1]]
         return float(pearson(np.array([_ranks(columns[j][rows]) for j in pair]).T).r[0, 1])
 
     pairs = [(a, b) for a, b in combinations(range(len(columns)), 2) if 1 < n[a, b] < max(n[a, a], n[b, b])]
-    for (a, b), found in zip(pairs, sg.in_parallel(again, pairs, len(values)), strict=True):
+    for (a, b), found in zip(pairs, sg.in_parallel(again, pairs, _WORK_PER_ROW * len(values)), strict=True):
         r[a, b] = r[b, a] = found
     return Matrices(n, r)
 
@@ -60,14 +61,19 @@ def kendall(values: sg.Floats) -> Matrices:
     columns, present = np.ascontiguousarray(values.T), ~np.isnan(values.T)
     n, r, *_ = pearson(values)  # where that is undefined, so is tau; and with two rows they are equal
 
+    # As small whole numbers, the ranks are sorted by their digits, which is several times as fast.
+    codes = np.array([np.unique(column, return_inverse=True)[1] for column in columns], np.min_scalar_type(len(values)))
+
     def tau(pair: tuple[int, int]) -> tuple[float, float]:
         rows = present[pair[0]] & present[pair[1]]
-        found = kendalltau(*(columns[j][rows] for j in pair), method="asymptotic")
+        found = kendalltau(*(codes[j][rows] for j in pair), method="asymptotic")
         return found.statistic, found.pvalue
 
     pairs = [pair for pair in combinations(range(len(columns)), 2) if n[pair] > 2]
     p = np.full_like(r, np.nan)
-    for (a, b), found in zip(pairs, sg.in_parallel(tau, pairs, len(values), "Correlating pair"), strict=True):
+    for (a, b), found in zip(
+        pairs, sg.in_parallel(tau, pairs, 3 * _WORK_PER_ROW * len(values), "Correlating pair"), strict=True
+    ):
         r[a, b], p[a, b] = r[b, a], p[b, a] = found
     return Matrices(n, r, p=p)
 
@@ -90,4 +96,10 @@ def partialled(whole: Matrices, size: int) -> tuple[Matrices, int]:
 
 def _ranks(column: sg.Floats) -> sg.Floats:
     """Ties share their mean rank, and NaN stays."""
-    return pl.Series(column, nan_to_null=True).rank().to_numpy()
+    order = np.argsort(column)
+    ordered = column[order]
+    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    ranks = np.empty(len(column))
+    ranks[order] = ((edges[1:] + edges[:-1] + 1) / 2).repeat(edges[1:] - edges[:-1])
+    ranks[np.isnan(column)] = np.nan
+    return ranks

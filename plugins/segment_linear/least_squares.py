@@ -50,6 +50,8 @@ class Line:
 
     def squares_of(self, terms: Sequence[int]) -> float:
         """What the residual sum of squares would gain without these terms."""
+        if len(terms) == 1:
+            return float(self.slopes[terms[0]] ** 2 / np.square(self.whitener[terms[0]]).sum())
         root = triangle(self.whitener[terms].T)  # root' root is their slopes' covariance, over the residual variance
         return float(np.square(np.linalg.solve(root.T, self.slopes[terms])).sum())
 

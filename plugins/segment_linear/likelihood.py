@@ -39,6 +39,8 @@ class Estimate:
         at = np.flatnonzero(tested)
         errors = np.sqrt(np.diag(self.covariance)[at])
         z = self.coefficients.ravel()[at] / errors
+        if len(z) == 1:
+            return float(z @ z)
         correlation = self.covariance[np.ix_(at, at)] / errors / errors[:, None]
         return float(z @ np.linalg.pinv(correlation, hermitian=True) @ z)
 
@@ -101,7 +103,7 @@ class Logit:
         return terms, np.vstack([np.eye(1, len(terms)), whitener[kept]])
 
     def _evaluate(self, weights: sg.Floats, terms: sg.Floats) -> tuple[sg.Floats, float]:
-        chances, padded = np.empty(self.observed.shape), np.pad(weights, ((1, 0), (0, 0)))
+        chances, padded = np.empty(self.observed.shape), np.vstack([np.zeros(weights.shape[1]), weights])
 
         def part(rows: slice) -> float:
             chances[:, rows] = softmax(padded @ terms[:, rows])

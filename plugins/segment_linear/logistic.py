@@ -121,7 +121,7 @@ def _hosmer_lemeshow(
     """Over tenths of the chance of not being the baseline, with ties together (Fagerland, Hosmer and Bofin 2008)."""
     risk = np.round(1 - chances[0], 12)
     cuts = np.quantile(risk, np.arange(1, 10) / 10, weights=model.points.frequency, method="inverted_cdf")
-    tenth = np.searchsorted(cuts, risk)
+    tenth = (risk > cuts[:, None]).sum(0, np.uint8).astype(np.intp)
     observed = np.array([np.bincount(tenth, model.cases * row) for row in model.observed])
     expected = np.array([np.bincount(tenth, model.cases * row) for row in chances])
     filled = observed.any(0)

@@ -104,8 +104,9 @@ def _column_tests(line: Line, points: sg.Points) -> sg.Sheet:
     terms: dict[str, list[int]] = {}
     for j in line.kept:
         terms.setdefault(points.columns[j], []).append(j)
-    rows = [(column, len(own), *line.f_test(line.squares_of(own), len(own))) for column, own in terms.items()]
-    frame = pl.DataFrame(rows, {"column": str, "df": int, "f": float, "p": float}, orient="row").fill_nan(None)
+    f, p = np.array([line.f_test(line.squares_of(own), len(own)) for own in terms.values()]).reshape(-1, 2).T
+    sizes = np.array([len(own) for own in terms.values()], int)
+    frame = sg.frame_of(column=pl.Series(list(terms), dtype=pl.String), df=sizes, f=f, p=p)
     about = "Whether a column matters, over all its categories."
     headings = {"column": "Column", "df": "df", "f": "F", "p": "p"}
     printed = len(terms) < len(line.kept)
@@ -148,9 +149,9 @@ def _findings(line: Line, coefficients: pl.DataFrame, design: sg.Design, p: floa
     if not line.kept:
         return [f"No column varies, so none explains {target}."]
     findings = [f"The columns explain {sg.percent(line.r2, 0)} of the variation in {target} ({sg.p_value(p)})."]
-    slopes = coefficients[1:].with_columns(j=pl.Series(line.kept))
-    slopes = slopes.filter(pl.col("p") < SIGNIFICANT, pl.col("vif") <= INFLATED)
-    for j in slopes.sort(pl.col("t").abs(), descending=True, maintain_order=True)["j"][:3]:
+    t, p_values, vif = (coefficients[name].to_numpy()[1:] for name in ("t", "p", "vif"))
+    clear = [i for i in np.argsort(-np.abs(t), kind="stable") if p_values[i] < SIGNIFICANT and vif[i] <= INFLATED]
+    for j in (line.kept[i] for i in clear[:3]):
         column, slope = points.columns[j], line.slopes[j]
         when = f"for each unit more of {column}"
         if not points.continuous[j]:

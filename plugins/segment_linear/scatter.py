@@ -14,8 +14,9 @@ _TOLERANCE = 1e-7  # of a term's spread; R's lm uses the same
 
 def triangle(matrix: sg.Floats) -> sg.Floats:
     """A square, upper triangular R with R'R = matrix' matrix."""
-    root = np.asarray(np.linalg.qr(matrix, mode="r"))
-    return np.pad(root, ((0, root.shape[1] - len(root)), (0, 0)))
+    root = np.zeros((matrix.shape[1],) * 2)
+    root[: len(matrix)] = np.linalg.qr(matrix, mode="r")
+    return root
 
 
 @dataclass(frozen=True)

@@ -86,17 +86,15 @@ def _points(
     mass = totals / totals.sum()
     squares = mass[:, None] * np.square(coordinates)
     contributions = showing.by_dimension(squares / squares.sum(0), "contribution")
-    frame = pl.DataFrame(
-        {
-            "category": labels,
-            "n": sg.whole_counts("n", totals),
-            "mass": mass,
-            **showing.by_dimension(coordinates),
-            "inertia": inertia,
-            **contributions,
-            "quality": squares.sum(1) / np.where(inertia > _NO_INERTIA, inertia, np.nan),
-        }
-    ).fill_nan(None)
+    frame = sg.frame_of(
+        category=labels,
+        n=sg.whole_counts("n", totals),
+        mass=mass,
+        **showing.by_dimension(coordinates),
+        inertia=inertia,
+        **contributions,
+        quality=squares.sum(1) / np.where(inertia > _NO_INERTIA, inertia, np.nan),
+    )
     about = "A contribution is a share of the dimension's inertia; quality is the share of its own that the map shows."
     return sg.Sheet(name, title, frame, about, ["mass", *contributions, "quality"], printed=True)
 

@@ -5,7 +5,6 @@ from itertools import combinations
 from typing import Annotated, Any, Literal
 
 import numpy as np
-import polars as pl
 
 import segment as sg
 from segment_ordination import showing
@@ -86,13 +85,13 @@ def varimax(loadings: sg.Floats) -> sg.Floats:
 
 def _loadings(name: str, title: str, points: sg.Points, loadings: sg.Floats, variances: sg.Floats) -> sg.Sheet:
     communality = np.square(loadings).sum(1) / np.where(variances > 0, variances, np.nan)
-    frame = pl.DataFrame({"column": points.names, **showing.by_dimension(loadings), "communality": communality})
+    frame = sg.frame_of(column=points.names, **showing.by_dimension(loadings), communality=communality)
     about = (
         "For z-scores, a loading is the column's correlation with the dimension. The communality is the share of the "
         "column's variance that these dimensions keep."
     )
     final = name == "loadings"
-    return sg.Sheet(name, title, frame.fill_nan(None), about, printed=final, appendix=not final)
+    return sg.Sheet(name, title, frame, about, printed=final, appendix=not final)
 
 
 def _spokes(loadings: sg.Floats, names: tuple[str, ...]) -> list[sg.Series]:

@@ -52,16 +52,17 @@ def unconverged(iterations: int, settings: SearchSettings) -> list[str]:
 
 def in_original_units(points: sg.Points, centres: sg.Floats, numbers: sg.Ints) -> pl.DataFrame:
     """A row for each cluster. Categories are named."""
-    columns = {"cluster": pl.Series(numbers, dtype=pl.Int64)}
-    original = centres * points.spread + points.centre
+    order = np.argsort(numbers)
+    columns = {"cluster": pl.Series(numbers[order], dtype=pl.Int64)}
+    original = centres[order] * points.spread + points.centre
     for name, categories, values in zip(
         points.names[:_MOST_COLUMNS_SHOWN], points.categories, original.T, strict=False
     ):
         while name in columns:
             name += "_"
-        column = pl.Series(values, nan_to_null=True).fill_nan(None)
-        columns[name] = pl.Series(categories).gather(column.cast(pl.Int64)) if categories else column
-    return pl.DataFrame(columns).sort("cluster")
+        column = pl.Series(values, nan_to_null=True)
+        columns[name] = pl.Series(categories)[column.cast(pl.UInt32)] if categories else column
+    return pl.DataFrame(columns)
 
 
 def centres_sheet(points: sg.Points, centres: sg.Floats, numbers: sg.Ints) -> sg.Sheet:

@@ -13,7 +13,7 @@ from segment_quest.candidates import candidate
 from segment_quest.cells import Cells
 
 _MOST_CELLS = 2_000_000  # in the tables of one block of nodes
-_WORK_PER_ROW = 4  # a predictor takes many of numpy's passes, so threads pay at fewer rows
+_WORK_PER_ROW = 2  # a predictor takes many of numpy's passes, so threads pay at fewer rows
 _UNDERSIZED = sg.Stop("the best split would leave a child too small (min_child)")
 
 
@@ -48,7 +48,7 @@ def _class_weights(level: sg.LevelRows) -> sg.Floats:
 
 def _split_block(level: sg.LevelRows, class_weights: sg.Floats, settings: QuestSettings) -> sg.LevelProposals:
     cells = Cells.of(level)
-    work = _WORK_PER_ROW * len(cells.rows) * max(map(len, level.stacks), default=0)
+    work = _WORK_PER_ROW * len(cells.rows)
     found = sg.in_parallel(lambda stack: candidate(cells, stack, class_weights), level.stacks, work)
     predictors = len(level.predictors)
     tests = predictors + sum(each.level != "nominal" for each in level.predictors)

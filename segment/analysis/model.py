@@ -39,6 +39,8 @@ class AnalysisRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unk
 def decide(chances: Floats, event: int | None, cutoff: float | None, costs: Floats | None) -> Ints:
     """The class of least expected cost; or, given a cutoff, the event from there on and else the likeliest other."""
     if cutoff is None or event is None:
+        if costs is None and chances.shape[1] == 2:  # argmax is slow along so short an axis
+            return (chances[:, 1] > chances[:, 0]).astype(np.intp)
         return np.asarray(chances.argmax(1) if costs is None else (chances @ costs).argmin(1))
     others = np.where(np.arange(chances.shape[1]) == event, -1, chances).argmax(1)
     return np.where(chances[:, event] >= cutoff, event, others)

@@ -115,18 +115,22 @@ class Binner:
         prebins = None if wanted is None or column.is_categorical else wanted(method.settings, most)
         starts = np.append(0, bin_starts(values, below, prebins))
         table = CountTable(rows.cells(starts), column.level != "nominal", False, self.task)
-        tops = highs[np.append(starts[1:], len(values)) - 1]
-        group = np.zeros(len(tops), int)
+        tops = highs if len(starts) == len(values) else highs[np.append(starts[1:], len(values)) - 1]
+        found = np.zeros(len(tops), int)
         if len(tops) > 1 and most > 1:
-            group = _checked(
-                method, method(Distribution(tops.astype(float), table.n, table, self.event, most)), table, most
-            )
-        cells = np.array([np.bincount(group, amounts) for amounts in table.cells.T], float).T
+            found = np.asarray(method(Distribution(np.asarray(tops, float), table.n, table, self.event, most)))
+        if found.shape != tops.shape:
+            raise method.fault(f"must return a bin for each of {len(tops):,} rows")
         if column.is_categorical:
             child = np.full(len(column.categories), -1)
-            child[tops] = group
+            child[tops] = group = in_order_of_appearance(found)
+            cells = np.array([np.bincount(group, amounts) for amounts in table.cells.T], float).T
+            _check_bins(method, len(cells), most, _firsts(found) if table.ordered else None)
             return Test(column.name, groups=named_groups(column, child, len(cells))), cells
-        gaps = ((float(highs[at - 1]), float(values[at])) for at in starts[1:][np.diff(group) > 0])
+        firsts = _firsts(found)
+        _check_bins(method, len(np.unique(found[firsts])), most, firsts)
+        cells = np.add.reduceat(table.cells, firsts)
+        gaps = ((float(highs[at - 1]), float(values[at])) for at in starts[firsts[1:]])
         return Test(column.name, cuts=tuple(roundest(a, b, a / 2 + b / 2, column.kind) for a, b in gaps)), cells
 
     def _summary(self, cells: Floats) -> Summary:
@@ -136,18 +140,13 @@ class Binner:
         return Summary(n, mean=self.centre + total / n, squares=max(squares - total**2 / n, 0)) if n else Summary(0)
 
 
-def _checked(method: Configured[Discretizer], found: object, table: CountTable, most: int) -> Ints:
-    """The method's bins, numbered from 0."""
-    group = np.asarray(found)
-    if group.shape != (len(table.cells),):
-        raise method.fault(f"must return a bin for each of {len(table.cells):,} rows")
-    if table.ordered:
-        changes = np.flatnonzero(group[1:] != group[:-1]) + 1
-        if len(changes) < most and len(set(firsts := group[np.append(0, changes)].tolist())) < len(firsts):
-            raise method.fault("put values that are not neighbours into one bin")
-        group = np.append(0, (group[1:] != group[:-1]).cumsum())
-    else:
-        group = in_order_of_appearance(group)
-    if group.max() >= most:
-        raise method.fault(f"made {group.max() + 1:,} bins, where max_bins is {most}")
-    return group
+def _firsts(bins: Ints) -> Ints:
+    """Where each run of rows in one bin starts."""
+    return np.append(0, np.flatnonzero(bins[1:] != bins[:-1]) + 1)
+
+
+def _check_bins(method: Configured[Discretizer], bins: int, most: int, runs: Ints | None) -> None:
+    if bins > most:
+        raise method.fault(f"made {bins:,} bins, where max_bins is {most}")
+    if runs is not None and len(runs) > bins:
+        raise method.fault("put values that are not neighbours into one bin")

@@ -46,7 +46,8 @@ def mean_width(points: Points, labels: Ints, most: int, seed: int) -> float:
 
 def distinct_rows(points: Points, enough: int) -> int:
     """Their number, or anything from `enough` up."""
-    found = 0
+    if (found := len(np.unique(points.values[: 50 * enough, 0]))) >= enough:
+        return found
     for size in (50 * enough, len(points)):
         found = len(np.unique(np.nan_to_num(points.values[:size], nan=np.inf), axis=0))
         if found >= enough:

@@ -22,6 +22,7 @@ from segment.registry.point_contracts import Clusterer
 from segment.registry.points import Points, Request
 from segment.registry.settings import Settings, about, checked, declared
 from segment.wording import counted, listed
+from segment.work import one_blas_thread
 
 _COLLINEAR = 0.95
 _OUTLYING = 5.0  # standard deviations
@@ -140,12 +141,17 @@ def _with_covariates(table: Table, roles: Roles, names: tuple[str, ...]) -> tupl
     return replace(table, frame=table.frame[rows]), rows
 
 
+@one_blas_thread()
 def _cautions(points: Points) -> list[str]:
     terms = np.flatnonzero(points.continuous)[:500]
     if not len(terms) or len(points) < 10:
         return []
-    values = np.ma.masked_invalid(points.values[sample_rows(len(points), 5_000, 0)][:, terms])
-    standard = np.asarray(((values - values.mean(0)) / values.std(0)).filled(0))
+    columns = points.values[sample_rows(len(points), min(5_000, 500_000 // len(terms)))].T[terms]
+    present = ~np.isnan(columns)
+    n = np.maximum(present.sum(1, keepdims=True), 1)
+    gaps = np.where(present, columns - np.where(present, columns, 0).sum(1, keepdims=True) / n, 0)
+    spread = np.sqrt(np.square(gaps).sum(1, keepdims=True) / n)
+    standard = (gaps / np.where(spread > 0, spread, np.inf)).T
     close = np.argwhere(np.triu(np.abs(standard.T @ standard / len(standard)) >= _COLLINEAR, 1))
     notes = []
     if pairs := [f"{points.names[terms[i]]} with {points.names[terms[j]]}" for i, j in close]:

@@ -96,7 +96,8 @@ def _layout(head: str, name: str, options: ReadOptions) -> Layout:
         header.names.extend([""] * (usual - len(header.names)))
     elif usual == len(header.names) + 1 and _has_row_names([row for row in rows[header.row + 1 :] if row], usual):
         header.names.insert(0, "")
-    plain = not re.search(f'\r[^\n]|{re.escape(separator)} +"', head)
+    lone_returns = "\r" in head and head.removesuffix("\r").count("\r") > head.count("\r\n")
+    plain = not lone_returns and not ('"' in head and re.search(f'{re.escape(separator)} +"', head))
     return Layout(separator, header, records[header.row][0], plain)
 
 
@@ -134,6 +135,8 @@ def _split_quickly(source: Path | bytes, layout: Layout, schema: dict[str, pl.Da
         return None
     if frame.width > 1 and frame[:, -1].has_nulls() and not _all_lines_full(source, layout, frame):
         return None
+    if isinstance(source, bytes) and b'"' not in source:
+        return frame
     return None if any(_may_hold_lines(series, layout) for series in frame if series.dtype == pl.String) else frame
 
 

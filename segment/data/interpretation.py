@@ -10,7 +10,7 @@ import polars as pl
 
 from segment.data.dates import LOOKS_LIKE_A_DATE, parse_dates
 from segment.data.factorizing import counts_of, factorize
-from segment.data.numbers import is_code, look_like_numbers, parse_numbers, with_bounds
+from segment.data.numbers import is_code, look_like_numbers, parse_numbers, plain_numbers, with_bounds
 from segment.data.screening import spaced
 from segment.data.spelling import MISSING_IN_NUMBERS, as_code, folded, means_missing, unify
 from segment.data.table import DateOrder, DecimalMark, Reading, ReadOptions, Table
@@ -19,6 +19,7 @@ from segment.work import in_parallel
 
 _SAMPLE = 2_000
 _MOST_SPELLINGS = 50_000  # beyond this a column is names or identifiers, which are only trimmed
+_WORK_PER_VALUE = 8  # of parsing, beside one of numpy's passes
 _MOST_WORDS = 10
 _LONGEST_WORD = 20  # anything longer may be a remark about someone, and is neither quoted nor saved in full
 _FEW_CATEGORIES = 20
@@ -42,7 +43,7 @@ def interpret(table: Table) -> Table:
             return _from_text(series, reading, options, decimal, order, table.typed), reading
         return _without_declared(series, reading, options), reading
 
-    rows = 0 if table.typed else table.frame.height  # only text takes time
+    rows = 0 if table.typed else _WORK_PER_VALUE * table.frame.height  # only text takes time
     done = in_parallel(
         lambda series: column(series, options.decimal, options.date_order), table.frame.get_columns(), rows
     )
@@ -100,6 +101,9 @@ def _from_text(
     order: DateOrder | None,
     typed: bool,
 ) -> pl.Series:
+    if not typed and (plain := plain_numbers(text)):
+        reading.decimal = plain.decimal
+        return _without_declared(plain.values, reading, options)
     sample = spaced(text.drop_nulls() if text.has_nulls() else text, _SAMPLE)
     if typed and sample.n_unique() <= _FEW_CATEGORIES:
         return _without_declared(text, reading, options)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import cast
 
 import polars as pl
 
@@ -24,7 +25,7 @@ _BOUND = re.compile(
     r"|([0-9]+(?:\.[0-9]{1,2})?) ?(?:\+|(?:or|and) (?:more|over|less))",
     re.IGNORECASE,
 )
-_TWO_WAYS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+_OPEN_TO_BOTH = re.compile(r"[-+]?([1-9][0-9]{0,2}\.[0-9]{3}|[0-9]+)")
 
 
 @dataclass
@@ -36,17 +37,36 @@ class Numbers:
     likely: DecimalMark | None = None  # in a doubt, the mark to assume in a file that is not from continental Europe
 
 
+def _cast(text: pl.Series) -> Numbers | None:
+    """The numbers, if polars reads every one and no point could be a thousands separator."""
+    head = text.slice(0, 50)
+    for dtype in (pl.Int64, pl.Float64):
+        if head.cast(dtype, strict=False).null_count() > head.null_count():
+            continue
+        values = text.cast(dtype, strict=False)
+        if values.null_count() == text.null_count():
+            if dtype == pl.Int64:
+                return Numbers(values)
+            if not all(_OPEN_TO_BOTH.fullmatch(cell) for cell in head.to_list() if cell is not None):
+                return Numbers(pl.Series(text.name, values.to_numpy(), nan_to_null=True), ".")
+    return None
+
+
+def plain_numbers(text: pl.Series) -> Numbers | None:
+    """The usual column of a file, which needs no closer look: finite numbers with no leading zeros."""
+    found = _cast(text)
+    if found is None or not 0 < found.values.count() == text.count():
+        return None
+    size = max(abs(cast(float, end)) for end in (found.values.min(), found.values.max()))
+    return found if size < 1e18 and not ((text >= "00") & (text < "0:")).any() else None  # ":" comes after "9"
+
+
 def parse_numbers(text: pl.Series, prefer: DecimalMark | None = ".") -> Numbers:
     """Read text as numbers. The column's own values settle the decimal mark; failing that `prefer` does."""
-    whole = text.head(50).cast(pl.Int64, strict=False)
-    if whole.null_count() == text.head(50).null_count():
-        whole = text.cast(pl.Int64, strict=False)
-        if whole.null_count() == text.null_count():
-            return Numbers(whole)
+    if found := _cast(text):
+        return found
     plain = text.cast(pl.Float64, strict=False)
     if plain.null_count() == text.null_count():
-        if not text.head(50).drop_nulls().str.contains(rf"{_TWO_WAYS}|^[-+]?[0-9]+$").all():
-            return Numbers(plain.fill_nan(None), ".")
         if prefer == ".":
             return Numbers(plain.fill_nan(None))
     elif not text.filter(plain.is_null()).str.contains(r"\d").any():
@@ -124,9 +144,8 @@ def with_bounds(text: pl.Series, values: pl.Series) -> tuple[pl.Series, list[str
         return values, []
     numbers = text.replace_strict(bounds, default=None, return_dtype=pl.String).cast(pl.Float64)
     shown = listed((f"{word!r} as {bound}" for word, bound in bounds.items()), most=5)
-    return values.cast(pl.Float64).fill_null(numbers) if "." in "".join(bounds.values()) else values.fill_null(
-        numbers.cast(values.dtype)
-    ), [f"read {shown}."]
+    dtype = pl.Float64 if "." in "".join(bounds.values()) else values.dtype
+    return values.cast(dtype).fill_null(numbers.cast(dtype)), [f"read {shown}."]
 
 
 def is_code(text: pl.Series) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -61,7 +62,11 @@ def sample_of(series: pl.Series, size: int = _SAMPLE) -> pl.Series:
 def distinct_up_to(series: pl.Series, most: int) -> int:
     """The number of distinct values, or anything above `most` if it is greater."""
     seen = _distinct_at_first(series, 4 * most + 8)
-    return seen if seen > most else _present(series.unique()).len()
+    if seen > most:
+        return seen
+    if seen and series.dtype.is_integer() and seen == cast(int, series.max()) - cast(int, series.min()) + 1:
+        return seen  # there is room for no other
+    return _present(series.unique()).len()
 
 
 def inferred_level(series: pl.Series) -> Level:

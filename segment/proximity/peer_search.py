@@ -179,17 +179,18 @@ def _parts(prepared: Prepared, target: int, top: Ints) -> Floats:
 def _stability(prepared: Prepared, target: int, top: Ints, candidates: Ints) -> tuple[Floats, int]:
     """The share of other measures and scalings under which each peer is still among the top."""
     features = prepared.sample.features
-    variants: list[tuple[str, Any, Any]] = [("gower", "mixed", None)]
     encoding = "numbers" if all(is_number(feature.column) for feature in features) else "design"
-    variants += [(name, encoding, scale) for name in ("euclidean", "manhattan") for scale in ("z", "range", "robust")]
-    weights, kept = {term.column: term.weight for term in prepared.space.terms}, np.zeros(len(top))
-    for name, encoding, scale in variants if features else ():
+    variants: list[tuple[Any, Any, list[str]]] = [("mixed", None, ["gower"])]
+    variants += [(encoding, scale, ["euclidean", "manhattan"]) for scale in ("z", "range", "robust")]
+    weights, kept = {term.column: term.weight for term in prepared.space.terms}, []
+    for encoding, scale, measures in variants if features else ():
         points = learn_space(features, encoding, scale, weights=weights).points(features)
-        distance = FittedMetric(configure(Measure, name, {}), points).distances(points.values[[target]], points.values)[
-            0
-        ]
-        kept += distance[top] <= np.sort(distance[candidates])[len(top) - 1]
-    return (kept / len(variants) if features else kept * np.nan), len(variants)
+        for name in measures:
+            metric = FittedMetric(configure(Measure, name, {}), points)
+            distance = metric.distances(points.values[[target]], points.values)[0]
+            kept.append(distance[top] <= np.sort(distance[candidates])[len(top) - 1])
+        del points, metric  # before the next are made
+    return np.mean(kept, 0) if kept else np.full(len(top), np.nan), sum(len(measures) for *_, measures in variants)
 
 
 def _standing(prepared: Prepared, target: int, top: Ints) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from segment.arrays import BLOCK, Floats, tally
+from segment.arrays import Floats, tally
 from segment.data.columns import Column, kind_of
 from segment.data.encoding import Feature, conform, floats_of
 from segment.data.roles import LevelRule
@@ -23,6 +23,7 @@ from segment.work import in_parallel, require_memory
 
 Standardize = Literal["z", "range", "robust"] | None
 _IQR_OF_A_NORMAL = 1.349
+_ROWS_AT_ONCE = 4_096
 _MOST_TERMS = 20_000
 _LARGEST = 1e100
 
@@ -50,18 +51,21 @@ class Space(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         height = len(features[0].data) if features else 0
         require_memory(16 * height * len(self.terms), "These columns as numbers", "Use fewer rows or columns.")
         values = np.empty((height, len(self.terms)))
-        made = in_parallel(lambda term: _raw(term, by_name[term.column]), self.terms, height)
+        sources = [(by_name[term.column].values(), _numbers_by_code(term, by_name[term.column])) for term in self.terms]
         centre, spread, weights = (
             np.array([getattr(t, name) for t in self.terms], float) for name in ("centre", "spread", "weight")
         )
-        scaled = centre.any() or (spread != 1).any()
-        for start in range(0, height, BLOCK // 16):  # a block at a time, since whole columns would miss the cache
-            block = values[start : start + BLOCK // 16]
-            for j, column in enumerate(made):
-                block[:, j] = column[start : start + len(block)]
-            if scaled:
-                block -= centre
-                block /= spread
+
+        def fill(start: int) -> None:
+            """A block at a time, since whole columns would miss the cache."""
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            block = np.array([own[rows] if table is None else table.take(own[rows]) for own, table in sources])
+            if centre.any() or (spread != 1).any():
+                block -= centre[:, None]
+                block /= spread[:, None]
+            values[rows] = block.T
+
+        in_parallel(fill, range(0, height if sources else 0, _ROWS_AT_ONCE), height // 4)
         categories = {column.name: column.categories for column in self.columns}
         return Points(
             values,
@@ -100,11 +104,13 @@ class Space(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self.points(features), [f"{f.column.name}: {note}" for f in features for note in f.notes]
 
 
-def _raw(term: Term, feature: Feature) -> Floats:
-    values = floats_of(feature)
-    if term.category is None:
-        return values
-    return np.where(np.isnan(values), np.nan, values == feature.column.categories.index(term.category))
+def _numbers_by_code(term: Term, feature: Feature) -> Floats | None:
+    """None for a continuous column."""
+    names = feature.column.categories
+    if not feature.column.is_categorical:
+        return None
+    codes = np.arange(len(names))
+    return np.append(codes if term.category is None else codes == names.index(term.category), [np.nan, np.nan])
 
 
 def _magnitude(feature: Feature) -> float:
@@ -202,19 +208,20 @@ def _indicated(feature: Feature, encoding: Encoding, frequency: Floats | None, r
 def _scale(values: Floats, frequency: Floats | None, standardize: Standardize) -> tuple[float, float]:
     if standardize is None:
         return 0.0, 1.0
-    if np.isnan(values.sum()):
+    if np.isnan(low := values.min(initial=np.inf)):
         present = ~np.isnan(values)
         values, frequency = values[present], None if frequency is None else frequency[present]
-    if not len(values) or values.min() == values.max():
-        return float(values[0]) if len(values) else 0.0, 1.0
+        low = values.min(initial=np.inf)
+    if low >= (high := values.max(initial=-np.inf)):
+        return float(low) if len(values) else 0.0, 1.0
     if standardize == "range":
-        return float(values.min()), float(values.max() - values.min())
+        return float(low), float(high - low)
     if standardize == "robust":
         low, median, high = np.quantile(values, [0.25, 0.5, 0.75], weights=frequency, method="inverted_cdf")
         if high > low:
             return float(median), float((high - low) / _IQR_OF_A_NORMAL)
-    size = max(abs(values.min()), abs(values.max()))  # so that squares neither overflow nor vanish
-    mean = np.average(values, weights=frequency)
     n = len(values) if frequency is None else frequency.sum()
-    variance = np.average(np.square((values - mean) / size), weights=frequency) * (n / (n - 1) if n > 1 else 1)
-    return float(mean), float(np.sqrt(variance) * size)
+    mean = (values.sum() if frequency is None else (values * frequency).sum()) / n
+    gaps = values - mean
+    squares = np.einsum("i,i", gaps, gaps if frequency is None else gaps * frequency)
+    return float(mean), float(np.sqrt(squares / (n - 1 if n > 1 else n)))

@@ -27,7 +27,9 @@ class Task:
 
     def cases(self, cells: Floats) -> Floats:
         """The number of cases in each row of a table, or of a stack of tables."""
-        total: Floats = cells[..., : self.classes or 1] @ np.ones(self.classes or 1)
+        if self.classes < 2:
+            return cells[..., 0]
+        total: Floats = cells[..., : self.classes] @ np.ones(self.classes)
         return total
 
 

@@ -212,7 +212,7 @@ def test_degenerate_columns(method, x):
         ({"columns": "college"}, "needs a target"),
         ({"target": "first_term_gpa", "method": "mdlp"}, "takes a nominal or ordinal target"),
         ({"into": "woe"}, "need a target with classes"),
-        ({"cuts": {"age": ["young"]}}, "should hold numbers"),
+        ({"cuts": {"age": ["young"]}}, "are not all values"),
         ({"max_bins": 0}, "max_bins cannot be 0"),
     ],
 )
