@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from segment.arrays import Flags, Floats
+from segment.arrays import Flags, Floats, Ints
 
 
 def frame_of(**columns: Any) -> pl.DataFrame:
@@ -18,6 +18,14 @@ def _column(name: str, values: Any) -> pl.Series:
     if isinstance(values, np.ndarray) or not series.dtype.is_float():
         return series
     return pl.Series(name, series.to_numpy(), nan_to_null=True)
+
+
+def spread_out(frame: pl.DataFrame, rows: Ints | None, height: int) -> pl.DataFrame:
+    """Results for some rows, with nulls in the places of the others."""
+    if rows is None:
+        return frame
+    places = pl.repeat(None, height, dtype=pl.Int64, eager=True).scatter(rows, np.arange(len(rows)))
+    return pl.DataFrame([series.gather(places) for series in frame])
 
 
 def whole_counts(name: str, values: Floats) -> pl.Series:

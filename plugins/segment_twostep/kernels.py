@@ -2,12 +2,35 @@
 
 import math
 
+import numpy as np
+
 import segment as sg
+
+_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_LOG_2 = math.log(2)
+
+
+@sg.compiled(inline=True)
+def _log(x: float) -> float:
+    """For x > 0, to the last digit or so. Unlike the library's, it vectorises, and logarithms are most of the work.
+
+    With x = m 2^e for an m near 1, log m is 2 atanh((m - 1) / (m + 1)), whose series converges fast.
+    """
+    bits = np.float64(x).view(np.int64)
+    power = (bits - _ROOT_HALF) >> 52
+    m = np.int64(bits - (power << 52)).view(np.float64)
+    s = (m - 1) / (m + 1)
+    z = s * s
+    w = z * z
+    odd = 1 / 3 + w * (1 / 7 + w * (1 / 11 + w * (1 / 15 + w * (1 / 19))))
+    even = 1 / 5 + w * (1 / 9 + w * (1 / 13 + w * (1 / 17)))
+    return float(np.int32(power) * _LOG_2 + 2 * (s + s * z * (odd + z * even)))
 
 
 @sg.compiled(inline=True)
 def _number_cost(count: float, total: float, squares: float) -> float:
-    return 0.5 * count * math.log(1 + squares / count - (total / count) * (total / count))
+    share = 1 / count
+    return 0.5 * count * _log(1 + squares * share - (total * share) * (total * share))
 
 
 @sg.compiled(inline=True)
@@ -23,24 +46,25 @@ def _measure(
         count, weight = totals[row, a], weights[term]
         if count <= 0:
             continue
+        counts, others, found = totals[row], costs[term], gaps[a]
         if term >= numbers:
-            own = costs[term, a] = weight * count * math.log(count)
+            own = others[a] = weight * count * _log(count)
             for b in range(end):
-                if totals[row, b] > 0:
-                    both = count + totals[row, b]
-                    gaps[a, b] += weight * both * math.log(both) - own - costs[term, b]
+                both = count + counts[b]
+                gap = weight * both * _log(both) - own - others[b]
+                found[b] += gap if counts[b] > 0 else 0.0
             continue
-        sums, squares = row + numbers, row + 2 * numbers
-        total, square = totals[sums, a], totals[squares, a]
-        own = costs[term, a] = weight * _number_cost(count, total, square)
-        for b in range(end):
-            if totals[row, b] > 0:
-                if len(scales):
-                    step = total / count - totals[sums, b] / totals[row, b]
-                    gaps[a, b] += scales[term] * step * step
-                else:
-                    both = _number_cost(count + totals[row, b], total + totals[sums, b], square + totals[squares, b])
-                    gaps[a, b] += weight * both - own - costs[term, b]
+        sums, squares = totals[row + numbers], totals[row + 2 * numbers]
+        total, square = sums[a], squares[a]
+        own = others[a] = weight * _number_cost(count, total, square)
+        if len(scales):
+            for b in range(end):
+                step = total / count - sums[b] / counts[b]
+                found[b] += scales[term] * step * step if counts[b] > 0 else 0.0
+        else:
+            for b in range(end):
+                gap = weight * _number_cost(count + counts[b], total + sums[b], square + squares[b]) - own - others[b]
+                found[b] += gap if counts[b] > 0 else 0.0
     for b in range(end):
         gaps[b, a] = gaps[a, b] = gaps[a, b] if b != a and totals[0, b] > 0 else math.inf
 

@@ -6,6 +6,7 @@ if the category is noise. The rule "separated" adds a hundredth of the variance 
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -46,12 +47,11 @@ def solve(layout: Layout, distinct: Distinct, most: int, request: sg.Request, se
         if layout.euclidean:
             raise sg.SegmentError("rule='separated' needs the log-likelihood distance. Leave out one of the two.")
         return _separated(layout, distinct, most, max_k)
-    hierarchy = merge(layout, subclusters(layout, distinct, most))
-    selection = Selection.of(layout, hierarchy, max_k)
-    spss = Solution(layout, hierarchy, selection, choose_k(selection.criteria[settings.criterion], selection.ratios))
+    by_spss = partial(_by_spss, layout, distinct, most, max_k, settings.criterion)
     if settings.rule == "spss" or layout.euclidean:
-        return spss
-    ours = _separated(layout, distinct, most, max_k)
+        return by_spss()
+    rules = [by_spss, partial(_separated, layout, distinct, most, max_k)]
+    spss, ours = sg.in_parallel(lambda rule: rule(), rules, min(most, len(distinct.values)) ** 2 * len(layout.order))
     if ours.own_k is None or ours.own_k < (request.k or 1):
         return spss
     k = request.k or ours.own_k
@@ -59,6 +59,12 @@ def solve(layout: Layout, distinct: Distinct, most: int, request: sg.Request, se
         return ours
     some = distinct.values[:_ROWS_TO_COMPARE]
     return spss if _alike(spss.labels(some, k), ours.labels(some, k), k) else ours
+
+
+def _by_spss(layout: Layout, distinct: Distinct, most: int, max_k: int, criterion: str) -> Solution:
+    hierarchy = merge(layout, subclusters(layout, distinct, most))
+    selection = Selection.of(layout, hierarchy, max_k)
+    return Solution(layout, hierarchy, selection, choose_k(selection.criteria[criterion], selection.ratios))
 
 
 def _separated(layout: Layout, distinct: Distinct, most: int, max_k: int) -> Solution:

@@ -19,6 +19,7 @@ from segment.registry.configured import reconfigure
 from segment.registry.point_contracts import Analysis
 from segment.registry.points import Design
 from segment.result import Result, ResultRecord
+from segment.tabulating import spread_out
 from segment.wording import counted
 
 
@@ -39,19 +40,18 @@ class AnalysisRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unk
 def decide(chances: Floats, event: int | None, cutoff: float | None, costs: Floats | None) -> Ints:
     """The class of least expected cost; or, given a cutoff, the event from there on and else the likeliest other."""
     if cutoff is None or event is None:
-        if costs is None and chances.shape[1] == 2:  # argmax is slow along so short an axis
-            return (chances[:, 1] > chances[:, 0]).astype(np.intp)
-        return np.asarray(chances.argmax(1) if costs is None else (chances @ costs).argmin(1))
-    others = np.where(np.arange(chances.shape[1]) == event, -1, chances).argmax(1)
+        return _greatest(chances.T if costs is None else -costs.T @ chances.T)
+    others = _greatest(np.where(np.arange(chances.shape[1])[:, None] == event, -1, chances.T))
     return np.where(chances[:, event] >= cutoff, event, others)
 
 
-def spread_out(frame: pl.DataFrame, rows: Ints | None, height: int) -> pl.DataFrame:
-    """Results for some rows, with nulls in the places of the others."""
-    if rows is None:
-        return frame
-    places = pl.repeat(None, height, dtype=pl.Int64, eager=True).scatter(rows, np.arange(len(rows)))
-    return pl.DataFrame([series.gather(places) for series in frame])
+def _greatest(by_class: Floats) -> Ints:
+    """`argmax(0)`, which is slow along so short an axis."""
+    top, found, open_still = by_class.max(0), np.zeros(by_class.shape[1], np.uint8), True
+    for values in by_class[:-1]:
+        open_still = open_still & (values < top)
+        found += open_still
+    return found.astype(np.intp)
 
 
 def dimension_columns(scores: Floats) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from segment.analysis import running
-from segment.analysis.model import AnalysisRecord, Fitted, dimension_columns, spread_out
+from segment.analysis.model import AnalysisRecord, Fitted, dimension_columns
 from segment.contents import Contents
 from segment.data.reading import Data, load_table, read_options
 from segment.data.roles import Names, declare, level_keywords, resolve_names
@@ -19,6 +19,7 @@ from segment.proximity.space import learn_space
 from segment.registry.points import Design
 from segment.registry.settings import Settings, about, checked
 from segment.result import ResultRecord
+from segment.tabulating import spread_out
 
 
 class ReduceOptions(Settings, frozen=True):

@@ -5,9 +5,10 @@ import numpy as np
 from segment.arrays import Floats, Ints
 from segment.registry.point_contracts import Centres
 from segment.registry.points import Points
-from segment.work import in_parallel
+from segment.work import in_parallel, one_blas_thread
 
 _BLOCK = 8_192
+_ROUNDING = 1e-9
 
 
 def totals_by_cluster(values: Floats, labels: Ints, k: int, frequency: Floats | None) -> tuple[Floats, Floats, Floats]:
@@ -40,19 +41,43 @@ def means_and_modes(points: Points, labels: Ints, k: int) -> Centres:
 
 def nearest_centre(points: Points, centres: Centres) -> Ints:
     """-1 for a row with no value at all."""
+    plain = points.complete and not any(points.categories)
 
     def block(start: int) -> Ints:
-        columns = np.ascontiguousarray(points.values[start : start + _BLOCK].T)
-        cost = np.zeros((len(centres.values), columns.shape[1]))
-        for column, centre, weight, categories in zip(
-            columns, centres.values.T, centres.weights, points.categories, strict=True
-        ):
-            gap = np.square(column - centre[:, None])
-            cost += weight * ((gap > 0) if categories else gap if points.complete else np.nan_to_num(gap))
-        return np.where(np.isnan(columns).all(0), -1, cost.argmin(0))
+        rows = points.values[start : start + _BLOCK]
+        if not plain:
+            return _nearest_by_sums(rows, points, centres)
+        found, unsure = _nearest_by_products(rows, centres)
+        if len(unsure):
+            found[unsure] = _nearest_by_sums(rows[unsure], points, centres)
+        return found
 
-    parts = in_parallel(block, range(0, len(points), _BLOCK), len(points))
+    with one_blas_thread():
+        parts = in_parallel(block, range(0, len(points), _BLOCK), len(points))
     return np.concatenate(parts) if parts else np.empty(0, np.intp)
+
+
+def _nearest_by_products(rows: Floats, centres: Centres) -> tuple[Ints, Ints]:
+    """Several times as fast as the sums. It also returns the rows for which rounding could have decided."""
+    pulls = centres.values * centres.weights
+    lengths = (pulls * centres.values).sum(1)
+    closeness = pulls @ rows.T
+    closeness -= lengths[:, None] / 2
+    top = closeness.max(0)
+    rivals = (closeness >= top - _ROUNDING * (np.abs(top) + lengths.max())).astype(np.float32)
+    count, label = np.array([np.ones(len(lengths)), np.arange(len(lengths))], np.float32) @ rivals
+    return label.astype(np.intp), np.flatnonzero(count != 1)
+
+
+def _nearest_by_sums(rows: Floats, points: Points, centres: Centres) -> Ints:
+    columns = np.ascontiguousarray(rows.T)
+    cost = np.zeros((len(centres.values), len(rows)))
+    for column, centre, weight, categories in zip(
+        columns, centres.values.T, centres.weights, points.categories, strict=True
+    ):
+        gap = np.square(column - centre[:, None])
+        cost += weight * (gap > 0 if categories else np.fmax(gap, 0, out=gap))  # a blank adds nothing
+    return np.where(np.isnan(columns).all(0), -1, cost.argmin(0))
 
 
 def variation(points: Points, labels: Ints, k: int) -> dict[str, float | None]:

@@ -33,7 +33,7 @@ from segment.registry.configured import Configured, reconfigure
 from segment.registry.point_contracts import Centres, Clusterer, Measure
 from segment.registry.points import Points, Request
 from segment.result import Result, builders_of
-from segment.tabulating import frame_of
+from segment.tabulating import frame_of, spread_out
 from segment.trees.model import Tree
 from segment.trees.verb import tree
 from segment.wording import counted, listed
@@ -209,22 +209,18 @@ class Clustering(Model):
             raise SegmentError("These clusters were not made from columns of values, so they cannot place new rows.")
         points, notes = record.space.conform(table)
         covariates, more = record.covariates.conform(table) if record.covariates else (None, [])
-        usable = np.flatnonzero(~np.isnan(points.values).all(1))
-        if len(usable) < len(points):
+        usable = None if points.complete else np.flatnonzero(~np.isnan(points.values).all(1))
+        if usable is not None and len(usable) < len(points):
             notes.append(f"{counted(len(points) - len(usable), 'row')} with no usable value got no cluster.")
             points, covariates = points.take(usable), covariates and covariates.take(usable)
-        assigned = (
-            self._assigned(points, covariates)
-            if len(usable)
-            else np.empty((0, record.k) if record.fit["soft"] else 0, int)
-        )
+        none = np.empty((0, record.k) if record.fit["soft"] else 0, int)
+        assigned = self._assigned(points, covariates) if len(points) else none
         columns = [pl.Series("cluster", np.array([*record.numbers, 0])[hard(assigned)], pl.Int64)]
         if assigned.ndim == 2:
             columns += [
                 pl.Series(f"p_{n + 1}", assigned[:, j], pl.Float64) for n, j in enumerate(np.argsort(record.numbers))
             ]
-        places = pl.repeat(None, table.frame.height, dtype=pl.Int64, eager=True).scatter(usable, np.arange(len(usable)))
-        return Scores(pl.DataFrame([column.gather(places) for column in columns]), [*table.notes, *notes, *more])
+        return Scores(spread_out(pl.DataFrame(columns), usable, table.frame.height), [*table.notes, *notes, *more])
 
     def fitted(self, table: Table) -> pl.DataFrame:
         if self.record.options.between == "columns":

@@ -6,7 +6,7 @@ from functools import partial
 import peers
 import polars as pl
 from synthetic import students
-from timing import command
+from timing import SEGMENT, command
 
 import segment as sg
 
@@ -59,13 +59,13 @@ def lazy_predict(folder):
 def first_run(folder, words):
     """numba's cache is empty each time."""
     sg.example().write_csv(file := folder / "students.csv")
-    run = partial(command, "-m", "segment", words[0], file, *words[1:])
+    run = partial(command, SEGMENT, words[0], file, *words[1:])
     return lambda: run(NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder)), None
 
 
 def start_up(folder):
     sg.tree(students(5_000), "y").save(saved := folder / "tree.json")
-    return partial(command, "-m", "segment", "sql", saved), None
+    return partial(command, SEGMENT, "sql", saved), None
 
 
 OTHERS = {  # name -> (the race, the peer's name)

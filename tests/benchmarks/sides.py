@@ -7,7 +7,7 @@ from pathlib import Path
 
 import peers
 import polars as pl
-from timing import best, best_and_peak, command, once
+from timing import SEGMENT, best, best_and_peak, command, once
 
 import segment as sg
 
@@ -93,12 +93,12 @@ def commands(job, rows, folder, mine, theirs):
     """Add the figures from the command line to both sides' own."""
     file, saved = folder / f"{rows}.csv", folder / f"{rows}.json"
     flags = [word for name, value in job.keywords.items() for word in (f"--{name}", *_words(value))]
-    ours = partial(command, "-m", "segment", job.verb, file, *flags)
+    ours = partial(command, SEGMENT, job.verb, file, *flags)
     if rows == job.sizes[0]:
         ours()
     mine["command"], mine["command memory"] = ours()
     if "predict polars" in mine:
-        mine["predict command"] = command("-m", "segment", "predict", saved, file, "-o", folder / "scored.csv")[0]
+        mine["predict command"] = command(SEGMENT, "predict", saved, file, "-o", folder / "scored.csv")[0]
     if rows == job.sizes[1]:
         picture = ["--draw", folder / "all.svg"] if "draw" in mine else []
         mine["all command"] = ours("--save", folder / "all.json", "--report", folder / "all.html", *picture)[0]

@@ -4,11 +4,13 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 import time
 from pathlib import Path
 
 _ENOUGH_SECONDS = 0.4
 _MOST_RUNS = 15
+SEGMENT = Path(sysconfig.get_path("scripts")) / "segment"
 
 
 def once(call):

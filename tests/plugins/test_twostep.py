@@ -2,6 +2,7 @@ import subprocess
 import sys
 from itertools import combinations
 
+import numba
 import numpy as np
 import polars as pl
 import pytest
@@ -183,3 +184,11 @@ def test_meets_the_contract():
 def test_importing_it_loads_no_heavy_library():
     code = "import sys, segment_twostep; sys.exit('numba' in sys.modules or 'scipy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_vectorised_logarithm():
+    from segment_twostep import kernels
+
+    log = numba.njit(lambda x: kernels._log(x))
+    values = np.concatenate([10 ** np.random.default_rng(0).uniform(-200, 200, 500), np.linspace(0.5, 2, 2001)])
+    np.testing.assert_allclose([log(x) for x in values], np.log(values), rtol=5e-16)
