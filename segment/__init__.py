@@ -6,7 +6,7 @@ from segment.analysis.comparison import compare
 from segment.analysis.model import Fitted, decide
 from segment.analysis.supervised import classify, regress
 from segment.analysis.unsupervised import correlate, reduce
-from segment.arrays import Flags, Floats, Ints
+from segment.arrays import Flags, Floats, Ints, sample_rows
 from segment.binning.model import Binning
 from segment.clustering.comparing import agreement
 from segment.clustering.model import Clustering
@@ -141,6 +141,7 @@ __all__ = [
     "register",
     "regress",
     "require_memory",
+    "sample_rows",
     "silhouette",
     "silhouette_widths",
     "tree",

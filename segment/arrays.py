@@ -58,6 +58,6 @@ def tally(codes: Ints, size: int, weights: Floats | None = None) -> Floats:
     return totals
 
 
-def sample_rows(size: int, most: int, seed: int = 0) -> Ints:
+def sample_rows(size: int, most: int, seed: "int | np.random.Generator" = 0) -> Ints:
     """All the rows, or a seeded random sample of `most` of them, in order."""
     return np.arange(size) if size <= most else np.sort(np.random.default_rng(seed).choice(size, most, replace=False))

@@ -34,7 +34,7 @@ def dbscan(points: sg.Points, request: sg.Request, settings: DbscanSettings) -> 
     assert points.metric is not None
     rows = _fuller_rows(points)
     full = points if len(rows) == len(points) else points.take(rows)
-    frequency = np.ones(len(full)) if full.frequency is None else np.array(full.frequency, float)
+    frequency = full.cases
     cases = float(frequency.sum())
     min_points, eps, notes, charts = settings.min_points or _usual(points, cases), settings.eps, [], []
     if eps is None:

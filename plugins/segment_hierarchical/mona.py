@@ -22,7 +22,7 @@ class _Split(NamedTuple):
 def divide(points: sg.Points, request: sg.Request, settings: sg.Settings) -> sg.Clusters:
     """Split a cluster on the column with the largest sum of |ad - bc| with the others, counted within the cluster."""
     _check(points)
-    weights = np.ones(len(points)) if points.frequency is None else points.frequency
+    weights = points.cases
     state = _stand_ins(points.values, weights)
     k = request.k or request.max_k
     labels, splits, paths = _grow(points, _answers(points.values, state), weights, k)

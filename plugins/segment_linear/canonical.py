@@ -5,7 +5,7 @@ import polars as pl
 
 import segment as sg
 from segment_linear.groups import Groups
-from segment_linear.showing import INTERCEPT, chi_square_p, counts_of, matrix_frame, some_rows
+from segment_linear.showing import INTERCEPT, MOST_POINTS, chi_square_p, counts_of, matrix_frame
 
 _HEADINGS = {
     "function": "Function",
@@ -112,7 +112,7 @@ class Functions:
         return sg.Sheet("equal_means", "Tests of equal means", frame, "Each term on its own.", appendix=True)
 
     def _map(self) -> sg.Chart:
-        groups, rows = self.groups, some_rows(len(self.groups.points))
+        groups, rows = self.groups, sg.sample_rows(len(self.groups.points), MOST_POINTS)
         scores = (groups.points.values[rows] - groups.within.mean) @ self.raw[:, :2]
         series = [
             sg.Series(name, *scores[groups.outcome[rows] == code].T.tolist())
@@ -123,9 +123,9 @@ class Functions:
         return sg.Chart("scores", "Scores", "points", series, "Function 1", "Function 2", equal=True, rows=True)
 
     def _histogram(self) -> sg.Chart:
-        groups, rows = self.groups, some_rows(len(self.groups.points), 20_000)
+        groups, rows = self.groups, sg.sample_rows(len(self.groups.points), 20_000)
         scores = (groups.points.values[rows] - groups.within.mean) @ self.raw[:, 0]
-        cases = np.ones(len(rows)) if groups.points.frequency is None else groups.points.frequency[rows]
+        cases = groups.points.cases[rows]
         edges = np.histogram_bin_edges(scores, 20)
         middles, series = ((edges[1:] + edges[:-1]) / 2).tolist(), []
         for code, name in enumerate(groups.classes):

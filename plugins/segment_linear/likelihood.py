@@ -53,7 +53,7 @@ class Logit:
 
     def __init__(self, points: sg.Points, outcome: sg.Ints, classes: int) -> None:
         self.points, self.outcome = points, outcome
-        self.cases = np.ones(len(points)) if points.frequency is None else points.frequency
+        self.cases = points.cases
         self.scatter = Scatter.of(points.values, points.frequency)
         self.totals = np.bincount(outcome, self.cases, classes)
         self.observed = outcome == np.arange(classes)[:, None]

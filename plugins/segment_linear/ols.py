@@ -9,7 +9,7 @@ import segment as sg
 from segment_linear.by_group import GroupLines
 from segment_linear.least_squares import Line
 from segment_linear.scatter import INFLATED, Scatter, collinearity_notes, projected
-from segment_linear.showing import SIGNIFICANT, contrast, counts_of, effects_chart, some_rows
+from segment_linear.showing import MOST_POINTS, SIGNIFICANT, contrast, counts_of, effects_chart
 
 _HEADINGS = {
     "term": "Term",
@@ -117,7 +117,7 @@ def _residual_charts(line: Line, design: sg.Design) -> list[sg.Chart]:
     from scipy.special import ndtri
 
     assert design.outcome is not None
-    rows = some_rows(len(design.points))
+    rows = sg.sample_rows(len(design.points), MOST_POINTS)
     values = design.points.values[rows]
     fitted = (values - line.centre) @ line.slopes + line.level
     residuals = (design.outcome[rows] - fitted) / (line.variance**0.5 or 1)

@@ -10,6 +10,7 @@ import segment as sg
 
 INTERCEPT = "(Intercept)"
 SIGNIFICANT = 0.05
+MOST_POINTS = 2_000  # in a chart
 _MOST_BARS = 20
 
 
@@ -26,11 +27,6 @@ def matrix_frame(heading: str, rows: Sequence[str], columns: Sequence[str], valu
 def contrast(column: str, term: str, references: Mapping[str, str]) -> str:
     """What an indicator's coefficient compares."""
     return f"for {column} = {term.removeprefix(f'{column}=')}, compared with {references.get(column, 'the rest')}"
-
-
-def some_rows(height: int, most: int = 2000) -> sg.Ints:
-    """As many rows as a chart can show."""
-    return np.sort(np.random.default_rng(0).choice(height, min(height, most), replace=False))
 
 
 def effects_chart(title: str, unit: str, terms: Sequence[str], effects: sg.Floats, margins: sg.Floats) -> sg.Chart:

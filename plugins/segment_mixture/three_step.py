@@ -27,7 +27,7 @@ def compare(chances: sg.Floats, outside: sg.Points, settings: sg.Settings) -> li
     k, assigned = chances.shape[1], chances.argmax(1)
     if k == 1:
         return []
-    frequency = np.ones(len(chances)) if outside.frequency is None else outside.frequency
+    frequency = outside.cases
     joint = np.array([np.bincount(assigned, column * frequency, k) for column in chances.T])
     confusion = joint / joint.sum(1, keepdims=True)
     if np.linalg.cond(confusion) > _WORST_CONDITION:

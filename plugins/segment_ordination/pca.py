@@ -22,7 +22,7 @@ class PcaSettings(sg.Settings, frozen=True):
 def fit(design: sg.Design, settings: PcaSettings) -> sg.Fit:
     """Loadings are eigenvectors times the root of the eigenvalue, and scores have the dimension's variance."""
     points, scale = design.points, np.sqrt(design.points.weights)
-    cases = np.ones(len(points)) if points.frequency is None else points.frequency
+    cases = points.cases
     if cases.sum() <= 1:
         raise sg.SegmentError("Principal components need at least two complete rows. Leave out columns with blanks.")
     centre = cases @ points.values / cases.sum()

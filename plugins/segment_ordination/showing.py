@@ -52,7 +52,7 @@ def kept_finding(share: float, kept: int, whole: str) -> str:
 
 def some_rows(height: int, seed: int) -> sg.Ints:
     """As many as a chart can show."""
-    return np.sort(np.random.default_rng(seed).choice(height, min(height, _MOST_POINTS), replace=False))
+    return sg.sample_rows(height, _MOST_POINTS, seed)
 
 
 def placed(name: str, coordinates: sg.Floats, labels: Sequence[str] = (), colour: int | None = None) -> sg.Series:

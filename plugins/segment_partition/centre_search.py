@@ -9,7 +9,7 @@ import numpy as np
 import segment as sg
 from segment_partition import centre_kernels as kernels
 from segment_partition.centre_kernels import BLOCK, Problem, Run
-from segment_partition.common import SearchSettings, frequency_of, unconverged, value_order, without_empty
+from segment_partition.common import SearchSettings, unconverged, value_order, without_empty
 
 _SAMPLE = 20_000
 _SAMPLED_PER_CLUSTER = 200
@@ -45,7 +45,7 @@ def cheaper(settings: SearchSettings) -> dict[str, int]:
 
 class CentreSearch:
     def __init__(self, points: sg.Points, weights: sg.Floats, settings: SearchSettings) -> None:
-        frequency = frequency_of(points)
+        frequency = points.cases
         slots = np.cumsum([0, *(len(categories) or 2 for categories in points.categories)])
         categorical = np.array([bool(categories) for categories in points.categories])
         values, overall = np.require(points.values, float, ["C", "W"]), np.zeros(len(weights))

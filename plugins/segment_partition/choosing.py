@@ -7,7 +7,7 @@ import polars as pl
 
 import segment as sg
 from segment_partition.centre_search import CentreSearch, Partition, default_starts
-from segment_partition.common import SearchSettings, frequency_of, sample_of
+from segment_partition.common import SearchSettings
 
 _ROWS = 10_000
 _SILHOUETTE_ROWS = 2_000
@@ -23,9 +23,9 @@ class Choice(NamedTuple):
 
 def choose_k(points: sg.Points, request: sg.Request, settings: SearchSettings) -> Choice:
     rng = np.random.default_rng(request.seed)
-    some = points.take(sample_of(np.arange(len(points)), max(_ROWS, 20 * request.max_k), rng))
-    few = sample_of(np.arange(len(some)), _SILHOUETTE_ROWS, rng)
-    search, cases = CentreSearch(some, some.weights, settings), frequency_of(some).sum()
+    some = points.take(sg.sample_rows(len(points), max(_ROWS, 20 * request.max_k), rng))
+    few = sg.sample_rows(len(some), _SILHOUETTE_ROWS, rng)
+    search, cases = CentreSearch(some, some.weights, settings), some.cases.sum()
     most = min(request.max_k, max(2, int(cases // _CASES_A_CLUSTER)))
     rows = []
     for k in sg.with_progress(range(1, most + 1), "Trying k: step", most):
@@ -36,14 +36,15 @@ def choose_k(points: sg.Points, request: sg.Request, settings: SearchSettings) -
     frame = pl.DataFrame(rows, schema, orient="row")
     k = int(frame["bic"].arg_min() or 0) + 1
     about = "k was chosen by the lowest BIC. Distortion is the mean squared distance to the centre."
-    about += f" Measured on a sample of {len(some):,} rows." * (len(some) < len(points))
+    if len(some) < len(points):
+        about += f" Measured on a sample of {len(some):,} rows."
     sheet = sg.Sheet("selection", "Choice of k", frame.with_columns(chosen=pl.col("k") == k), about, printed=True)
     return Choice(k, [sheet, *_charts(frame)], _doubts(frame, k))
 
 
 def spherical_bic(points: sg.Points, found: Partition, total: float) -> float:
     """-2 log L + (k p + k) log n, after some EM steps from the partition. A blank is integrated out."""
-    frequency, present = frequency_of(points), (~np.isnan(points.values)).astype(float)
+    frequency, present = points.cases, (~np.isnan(points.values)).astype(float)
     values = np.nan_to_num(points.values - found.centres.values.mean(0)) * np.sqrt(points.weights)
     lengths, terms, k = np.square(values).sum(1), present.sum(1), len(found.centres.values)
     shares, likelihood = (found.labels == np.arange(k)[:, None]) * frequency, -np.inf

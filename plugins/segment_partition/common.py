@@ -22,14 +22,6 @@ class SearchSettings(sg.Settings, frozen=True):
     ] = 1e-6
 
 
-def frequency_of(points: sg.Points) -> sg.Floats:
-    return np.ones(len(points)) if points.frequency is None else np.array(points.frequency, float)
-
-
-def sample_of(rows: sg.Ints, most: int, rng: np.random.Generator) -> sg.Ints:
-    return rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
-
-
 def value_order(centres: sg.Floats) -> sg.Ints:
     """A tied row joins the first of its centres, so their order must not depend on the order of the rows."""
     return np.lexsort(centres.T[::-1])

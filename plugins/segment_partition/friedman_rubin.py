@@ -9,8 +9,6 @@ import segment as sg
 from segment_partition.common import (
     SearchSettings,
     centres_sheet,
-    frequency_of,
-    sample_of,
     unconverged,
     value_order,
     without_empty,
@@ -43,7 +41,7 @@ class Attempt(NamedTuple):
 
 
 def scatter_of(points: sg.Points, labels: sg.Ints, k: int) -> Scatter:
-    frequency = frequency_of(points)
+    frequency = points.cases
     sizes = np.bincount(labels, frequency, k).astype(float)
     sums = np.column_stack([np.bincount(labels, column * frequency, k) for column in points.values.T])
     means = sums / np.maximum(sizes, 1e-300)[:, None]
@@ -87,7 +85,7 @@ def _search(points: sg.Points, whole: Scatter, k: int, seed: int, settings: Crit
             f"constant or that the others determine. {_REMEDY}"
         )
     white = replace(points, values=(points.values - whole.means) @ _whitening(whole.within))
-    rows = sample_of(np.arange(len(points)), max(_START_ROWS, 50 * k), np.random.default_rng(seed))
+    rows = sg.sample_rows(len(points), max(_START_ROWS, 50 * k), np.random.default_rng(seed))
     some = white.take(rows)
     # The starts are k-means solutions: in turn of the columns as given, and with their correlations removed.
     views = [CentreSearch(view, points.weights, SearchSettings()) for view in (points.take(rows), some)]
@@ -116,7 +114,7 @@ def _search(points: sg.Points, whole: Scatter, k: int, seed: int, settings: Crit
 def _climb(points: sg.Points, labels: sg.Ints, k: int, settings: CriterionSettings) -> Attempt:
     from segment_partition.exchange_kernel import exchange
 
-    labels, frequency, by_determinant = labels.astype(np.int64), frequency_of(points), settings.criterion == "det_w"
+    labels, frequency, by_determinant = labels.astype(np.int64), points.cases, settings.criterion == "det_w"
     scratch, reached = np.empty((k + 3, len(points.names))), Attempt(np.inf, labels, 0)
     for passes in sg.with_progress(range(settings.max_iter + 1), "Moving rows: pass", settings.max_iter + 1):
         sizes, means, within = scatter_of(points, labels, k)  # afresh, so that rounding does not build up

@@ -9,9 +9,7 @@ import polars as pl
 import segment as sg
 from segment_partition.common import (
     SearchSettings,
-    frequency_of,
     in_original_units,
-    sample_of,
     unconverged,
     value_order,
     without_empty,
@@ -38,7 +36,7 @@ def kmedoids(points: sg.Points, request: sg.Request, settings: SearchSettings) -
     return sg.Clusters(
         labels,
         state={"medoids": medoids[kept]},
-        stats={"cost": (cost := float((distances * frequency_of(points))[labels >= 0].sum())), "iterations": passes},
+        stats={"cost": (cost := float((distances * points.cases)[labels >= 0].sum())), "iterations": passes},
         figures={"Total distance to medoids": sg.figure(cost)},
         parts=lambda numbers: [_sheet(points, medoids[kept], numbers)],
         notes=notes + dropped + unconverged(passes, settings),
@@ -72,7 +70,7 @@ def _search(points: sg.Points, k: int, seed: int, settings: SearchSettings) -> t
     for size in (_NEAREST_FIRST, most):  # the likely swaps come first, so that one full pass is usually enough
         medoids.improve(Candidates(many, many.values[medoids.central_first(eligible)[:size]]), settings)
     note = f"The medoids were refined on {len(many):,} rows, trying the {most:,} most central of them."
-    return medoids.values, medoids.passes, [note] * (most < len(eligible))
+    return medoids.values, medoids.passes, [note] if most < len(eligible) else []
 
 
 def _sample(points: sg.Points, most: int, rng: np.random.Generator) -> sg.Points:
@@ -80,7 +78,7 @@ def _sample(points: sg.Points, most: int, rng: np.random.Generator) -> sg.Points
     if len(points) <= most:
         return points
     if points.frequency is None:
-        return points.take(sample_of(np.arange(len(points)), most, rng))
+        return points.take(sg.sample_rows(len(points), most, rng))
     expected = (points.frequency / points.frequency.sum() + 1 / len(points)) * most / 2
     rows = np.flatnonzero(rng.random(len(points)) < expected)
     return replace(points.take(rows), frequency=points.frequency[rows] / np.minimum(expected[rows], 1))

@@ -3,7 +3,7 @@
 import numpy as np
 
 import segment as sg
-from segment_partition.common import SearchSettings, frequency_of
+from segment_partition.common import SearchSettings
 
 _WIDTH = 256  # candidates in a block
 _HEIGHT = 512  # rows measured at once, so that the distances stay in the processor's cache
@@ -50,7 +50,7 @@ class Candidates:
     """Rows that may become medoids. Their distances to the points are kept only if they are few."""
 
     def __init__(self, points: sg.Points, values: sg.Floats) -> None:
-        self.points, self.values, self.frequency = points, values, frequency_of(points)
+        self.points, self.values, self.frequency = points, values, points.cases
         self.blocks = [values[start : start + _WIDTH] for start in range(0, len(values), _WIDTH)]
         self._kept: list[sg.Floats] = []
         if len(points) * len(values) <= _MOST_KEPT:
@@ -86,7 +86,7 @@ class Medoids:
 
     def __init__(self, points: sg.Points, values: sg.Floats, far: float) -> None:
         sg.require_memory(8 * len(points) * len(values), f"{len(values):,} medoids", "Use a smaller k.")
-        self.values, self.far, self.frequency = values.copy(), far, frequency_of(points)
+        self.values, self.far, self.frequency = values.copy(), far, points.cases
         self.distances, self.near = between(points, values, points.values), np.empty((len(points), 3))
         self.passes = 0
         self._rank()

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 import segment as sg
-from segment_partition.common import SearchSettings, centres_sheet, frequency_of
+from segment_partition.common import SearchSettings, centres_sheet
 
 
 class PrototypeSettings(SearchSettings, frozen=True):
@@ -33,7 +33,7 @@ def kprototypes(points: sg.Points, request: sg.Request, settings: PrototypeSetti
 
 def _mean_variance(points: sg.Points) -> float:
     """As gamma, it makes a mismatch cost as much as a gap of one standard deviation, on any scale."""
-    variances, frequency = [], frequency_of(points)
+    variances, frequency = [], points.cases
     for column in np.flatnonzero(points.continuous):
         known = ~np.isnan(points.values[:, column])
         values, cases = points.values[known, column], frequency[known]

@@ -28,7 +28,7 @@ def distinct_rows(layout: Layout, points: sg.Points, most: int, seed: int) -> Di
     order = hashes.argsort()
     hashes = hashes[order]
     starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1]))
-    frequency = np.add.reduceat(np.ones(len(order)) if points.frequency is None else points.frequency[order], starts)
+    frequency = np.add.reduceat(points.cases[order], starts)
     priority = frequency / ((hashes[starts] + 1.0) / 2.0**64)
     ranked = np.argsort(-priority, kind="stable")
     kept = ranked[:most]

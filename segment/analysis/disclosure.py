@@ -22,11 +22,12 @@ def guarded(page: Page, design: Design) -> Page:
     named = re.compile("|".join(rf"(?<!\w){re.escape(column)}(?!\w)" for column in counts) or "(?!)")
     quotes = [text for text in (*page.findings, *page.notes) if named.search(text)]
     parts = [part.resting_on(cells, quotes) if _shows_terms(part) else part for part in page.parts]
-    # Nearly every figure depends on the size of each class.
-    parts = [part.resting_on(sizes.tolist()) for part in parts]
+    # Nearly every figure depends on the size of each class. With one predictor, any figure could give its table away.
+    behind_all = sizes.tolist() + (cells if len(set(design.points.columns)) == 1 else [])
+    parts = [part.resting_on(behind_all) for part in parts]
     frame = pl.DataFrame([pl.Series("class", design.classes or ["All"]), whole_counts("n", sizes.astype(float))])
     cases = Sheet("cases", "Cases used", frame, appendix=True)
-    return replace(page, parts=[*parts, cases.resting_on(sizes.tolist(), [*page.findings, *page.figures, *quotes])])
+    return replace(page, parts=[*parts, cases.resting_on(behind_all, [*page.findings, *page.figures, *quotes])])
 
 
 def curve_steps(ranking: Ranking, events: float, cases: float) -> list[float]:
@@ -43,7 +44,7 @@ def _shows_terms(part: Sheet | Chart) -> bool:
 def _category_counts(design: Design, classes: Ints) -> dict[str, list[float]]:
     """Each category's cases in each class, the reference included. A number with two values counts as a category."""
     points, counts = design.points, dict[str, list[float]]()
-    cases = np.ones(len(points)) if points.frequency is None else points.frequency
+    cases = points.cases
     sizes, rest = np.bincount(classes, cases).astype(float), dict[str, Floats]()
     for column, values in zip(points.columns, points.values.T, strict=True):
         if len(np.unique(values[:200])) > 2:

@@ -199,7 +199,7 @@ def _classification(
     frequency, cutoff = design.points.frequency, design.cutoff
     keys = design.outcome.astype(np.intp) * size + decide(chances, design.event, cutoff, design.costs)
     table = tally(keys, size * size, frequency).reshape(size, size)
-    cases = np.ones(len(chances)) if frequency is None else frequency
+    cases = design.points.cases
     events = cases * (design.outcome == design.event)
     ranking = rank(chances[:, design.event], events, cases)
     assert ranking is not None

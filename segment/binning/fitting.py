@@ -88,7 +88,7 @@ class Binner:
         else:
             test, cells = self._learned(feature, rows, method)
         *special_cells, missing = apart
-        outcomes = [self._summary(row) for row in (*cells, *special_cells, *[missing] * bool(missing.any()))]
+        outcomes = [self._summary(row) for row in (*cells, *special_cells, *([missing] if missing.any() else []))]
         return ColumnBins(column, test, outcomes, tuple(special), "by hand" if cuts is not None else method.method.name)
 
     def _sorted(self, feature: Feature, special: Sequence[float]) -> tuple[SortedRows, list[Floats]]:

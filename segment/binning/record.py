@@ -59,7 +59,8 @@ class ColumnBins(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
     def labels(self, min_cell: float = 0) -> list[str]:
         names = [branch(self.test, i, self.column, min_cell).values(_MOST_NAMED) for i in range(self.test.children)]
         names = ["any value"] if names == ["not missing"] else names
-        names += [f"code {self.column.spell(code)}" for code in self.special] + ["missing"] * (self.missing is not None)
+        names += [f"code {self.column.spell(code)}" for code in self.special]
+        names += [] if self.missing is None else ["missing"]
         return [name if names.count(name) == 1 else f"{name} (bin {i + 1})" for i, name in enumerate(names)]
 
     def evidence(self, event: int) -> tuple[Floats, Floats]:

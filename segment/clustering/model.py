@@ -177,9 +177,8 @@ class Clustering(Model):
             }
         if self._held and not min_cell:
             points = self._held.prepared.points
-            makers = [charts.scatter, charts.parallel, charts.andrews] * record.has_columns + [charts.silhouette] * (
-                record.k > 1
-            )
+            makers = [charts.scatter, charts.parallel, charts.andrews] if record.has_columns else []
+            makers += [charts.silhouette] if record.k > 1 else []
             found |= {make.__name__: partial(make, points, numbers) for make in makers}
             if "dendrogram" in found:
                 leaves = replace(points, values=record.fit["rows"], frequency=None)
@@ -263,9 +262,9 @@ class Clustering(Model):
         used = [
             f.column.name for f in sample.features if f.column.name in {column.name for column in record.space.columns}
         ]
-        notes = omissions.notes() + [
-            f"{listed(used)} helped to form the clusters, so a test of it means nothing."
-        ] * bool(used)
+        notes = omissions.notes()
+        if used:
+            notes.append(f"{listed(used)} helped to form the clusters, so a test of it means nothing.")
         own = []
         if method.method.compare and record.fit["soft"]:
             chances = self._assigned(training.prepared.points, training.covariates)[:, np.argsort(record.numbers)]

@@ -45,7 +45,7 @@ def _withheld(record: ClusteringRecord, min_cell: float) -> list[str]:
 
 def clusters_table(record: ClusteringRecord, min_cell: float = 0) -> pl.DataFrame:
     sizes = np.array(record.sizes)
-    order = [*range(1, record.k + 1), *[0] * bool(sizes[0])]
+    order = [*range(1, record.k + 1), *([0] if sizes[0] else [])]
     frame = frame_of(cluster=order, n=whole_counts("n", sizes[order]), share=sizes[order] / sizes.sum())
     if record.quality:
         frame = frame.hstack(frame_of(silhouette=np.array([None, *record.quality.by_cluster], float)[order]))
@@ -85,7 +85,7 @@ def _verdict(record: ClusteringRecord) -> list[str]:
             f"There is {NO_EVIDENCE}: {width}, but {against}. The groups below may be slices of one population."
         ]
         by_likelihood = "BIC can still prefer several clusters, since skewed or correlated columns are enough for that."
-        return findings + [by_likelihood] * ("bic" in record.fit["stats"])
+        return [*findings, by_likelihood] if "bic" in record.fit["stats"] else findings
     return [f"There is {quality.verdict}: {width}, where {against.replace('can reach', 'stays below')}."]
 
 
@@ -100,9 +100,8 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], members: Sheet | 
         ]
     stats = (quality.stats() if quality else {}) | record.fit["stats"]
     about = "A silhouette near 1 means well apart, and near 0 overlapping."
-    about += " Stability is a cluster's mean overlap with its match in resamples: below 0.6 it does not hold." * (
-        "stability" in frame
-    )
+    if "stability" in frame:
+        about += " Stability is a cluster's mean overlap with its match in resamples: below 0.6 it does not hold."
     headings = {name: name.title() for name in frame.columns} | {"n": "Cases"}
     parts: list[Sheet | Chart] = [
         Sheet("clusters", "Clusters", frame, about, ["share"], headings, printed=True, counts=["n"])
@@ -131,6 +130,9 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], members: Sheet | 
         "seed": record.seed,
     }
     settings |= {"weights": record.options.weights} | record.settings | record.measure_settings
+    notes = _notes(record)
+    if withheld:
+        notes.append(f"Left out of the profiles for their small counts: {listed(withheld)}.")
     what = "column" if record.options.between == "columns" else "case"
     page = Page(
         f"{record.title}{f' ({link} linkage)' if (link := stats.get('linkage')) else ''}: "
@@ -141,8 +143,7 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], members: Sheet | 
         record.fit["figures"]
         | {label: figure(stats[name]) for name, label in _FIGURES.items() if stats.get(name) is not None},
         parts=parts,
-        notes=_notes(record)
-        + [f"Left out of the profiles for their small counts: {listed(withheld)}."] * bool(withheld),
+        notes=notes,
         reading=record.omissions.reading,
         settings={name: value for name, value in settings.items() if value is not None},
     )

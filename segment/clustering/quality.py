@@ -77,7 +77,7 @@ def assess(method: Configured[Clusterer], points: Points, labels: Ints, k: int, 
 def _cases(points: Points, most: int, rng: np.random.Generator) -> Points:
     """At most so many single cases."""
     if points.frequency is None:
-        return points if len(points) <= most else points.take(np.sort(rng.choice(len(points), most, replace=False)))
+        return points if len(points) <= most else points.take(sample_rows(len(points), most, rng))
     size = int(min(most, max(len(points), points.frequency.sum())))
     marks = (np.arange(size) + rng.random()) / size * points.frequency.sum()
     return replace(points.take(np.searchsorted(points.frequency.cumsum(), marks)), frequency=None)

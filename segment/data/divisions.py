@@ -65,7 +65,7 @@ class Condition:
         words = self._categories(most) if self.column.is_categorical else self._interval()
         if words == ["not missing"] and self.missing:
             return "anything"
-        return listed([*words, *["missing"] * self.missing], "or") or "nothing seen in training"
+        return listed([*words, "missing"] if self.missing else words, "or") or "nothing seen in training"
 
     def text(self, most: int | None = None) -> str:
         return f"{self.column.name} is {self.values(most)}"

@@ -63,7 +63,9 @@ def _describe(series: pl.Series, table: Table, roles: Roles) -> dict[str, Any]:
         if names := feature.column.categories:
             codes = feature.values()
             row |= {"distinct": len(np.unique(codes[codes < len(names)])), "missing": int((codes == len(names)).sum())}
-            row["range"] = (" < " if level == "ordinal" else ", ").join([*names[:6], *["..."] * (len(names) > 6)])
+            row["range"] = (" < " if level == "ordinal" else ", ").join(
+                [*names[:6], "..."] if len(names) > 6 else names
+            )
             if kind == "text" and level == "nominal" and 2 < len(names) < 13 and known_order(names):
                 notes.append("these categories may have an order; if so, declare it ordinal")
     if kind_of(series.dtype) != "text":

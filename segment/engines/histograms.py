@@ -96,7 +96,7 @@ class Histograms:
             )
 
         moments, value = self.moments, nw.col("value")
-        carried, by_class = moments.carried, ["y"] * (self.by_outcome and moments.classes > 0)
+        carried, by_class = moments.carried, ["y"] if self.by_outcome and moments.classes else []
         long = (
             self.frame.select(*map(masked, within), *carried)
             .unpivot(list(within), index=carried)

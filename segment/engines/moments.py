@@ -27,7 +27,10 @@ class Moments:
 
     @property
     def carried(self) -> list[str]:
-        return ["y", *["f"] * self.frequency, *["w"] * self.weight]
+        return ["y", *self._weights(True)]
+
+    def _weights(self, weighted: bool) -> list[str]:
+        return [name for name, used in (("f", self.frequency), ("w", self.weight and weighted)) if used]
 
     @property
     def width(self) -> int:
@@ -35,9 +38,7 @@ class Moments:
 
     def sums(self) -> dict[str, Any]:
         def total(power: int, weighted: bool) -> Any:
-            factors = [
-                nw.col(name) for name in ["f"] * self.frequency + ["w"] * (weighted and self.weight) + ["y"] * power
-            ]
+            factors = [nw.col(name) for name in self._weights(weighted) + ["y"] * power]
             product = factors[0] if factors else None
             for factor in factors[1:]:
                 product = product * factor

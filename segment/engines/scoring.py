@@ -1,5 +1,7 @@
 """Scoring where the data is. The result is a lazy frame of the same engine, with the results after its columns."""
 
+import re
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -11,12 +13,14 @@ from segment.clustering.model import Clustering
 from segment.data.lazy import engine_of, fetch, scan
 from segment.data.table import ReadOptions, Table
 from segment.engines.backends import SqlBackend
-from segment.errors import SegmentError
+from segment.errors import SegmentError, SegmentWarning
 from segment.export.rows import free_names
 from segment.export.sql import bins_query, tree_query
 from segment.export.sql_clusters import clusters_query
 from segment.model import Model, Scores
 from segment.trees.model import Tree
+
+_MOST_WARNINGS = 20
 
 
 def in_batches(
@@ -25,7 +29,8 @@ def in_batches(
     score: Callable[[Table], Scores],
     seen: Callable[[Table, Scores], None] | None = None,
 ) -> pl.LazyFrame:
-    """Each batch goes through the same code as in memory."""
+    """Each batch goes through the same code as in memory. Unless someone watches, its notes become warnings."""
+    watch = seen or _warner()
     empty = pl.DataFrame(schema=native.collect_schema())
     results = score(replace(blank, frame=empty)).frame
     names = free_names(results.columns, empty.columns)
@@ -33,14 +38,26 @@ def in_batches(
     def batch(rows: pl.DataFrame) -> pl.DataFrame:
         table = replace(blank, frame=rows, notes=[])
         scores = score(table)
-        if seen:
-            seen(table, scores)
+        watch(table, scores)
         return rows.hstack(scores.frame.rename(names))
 
     schema = empty.hstack(results.rename(names)).schema
     return native.map_batches(
         batch, schema=schema, streamable=True, projection_pushdown=False, predicate_pushdown=False
     )
+
+
+def _warner() -> Callable[[Table, Scores], None]:
+    told: set[str] = set()
+
+    def warn(table: Table, scores: Scores) -> None:
+        """Each kind of note is given once, whatever its count in later batches."""
+        for note in scores.notes:
+            if len(told) < _MOST_WARNINGS and (kind := re.sub(r"[\d,]+ \w+", "", note)) not in told:
+                told.add(kind)
+                warnings.warn(f"While scoring a batch of rows: {note}", SegmentWarning, stacklevel=1)
+
+    return warn
 
 
 def predict(model: Model, data: Any, options: ReadOptions) -> Any:

@@ -276,9 +276,18 @@ class Survey:
         return Sample([known.feature for known in self.known], self.target, outcome, totals[:, 0], weight)
 
     def omissions(self) -> Omissions:
-        return Omissions(
-            self.left_out, self.set_aside, [*self.table.notes, *dict.fromkeys(self.notes), *sorted(self.backend.notes)]
-        )
+        used = [self.target.name, *(known.feature.column.name for known in self.known)]
+        # The first rows' other notes hold counts, which would be wrong for the whole table.
+        notes = [
+            f"{name}: {note}"
+            for name in used
+            for note in self.table.reading(name).notes
+            if note.startswith("read this text")
+        ]
+        if declared := self.table.options.missing:
+            notes.append(f"Read {quoted(declared)} as missing, as you asked.")
+        notes = [*self.table.notes, *notes, *dict.fromkeys(self.notes), *sorted(self.backend.notes)]
+        return Omissions(self.left_out, self.set_aside, notes)
 
 
 def _finite(series: pl.Series) -> Floats:

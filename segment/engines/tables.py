@@ -127,7 +127,7 @@ def _stand_ins(survey: Any, totals: Any) -> Mapping[str, SortedRows]:
     if steps:
         frame = survey.frame(survey.columns, [steps], list(steps)).with_columns(nw.col(*steps).cast(nw.Int64))
         grouped = frame.unpivot(list(steps), index=moments.carried).group_by(
-            "variable", "value", *["y"] * (moments.classes > 0)
+            "variable", "value", *(["y"] if moments.classes else [])
         )
         result = survey.backend.collect(grouped.agg(**moments.sums()))
     found = {}

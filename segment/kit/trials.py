@@ -64,7 +64,8 @@ def _binning_trials(method: Discretizer) -> Iterator[Trial]:
     def all_binned(scores: pl.DataFrame) -> bool:
         return all(series.null_count() < 0.2 * len(series) for series in scores)  # only new blanks may stay blank
 
-    fit = partial(discretize, method=method.name, columns=["amount", "count", *["group"] * method.groups_categories])
+    columns = ["amount", "count", "group"] if method.groups_categories else ["amount", "count"]
+    fit = partial(discretize, method=method.name, columns=columns)
     given = {f"a {level} target": (level, {"target": "y", level: ["y"]}) for level in method.targets}
     for name, (level, keywords) in (given or {"no target": ("nominal", {})}).items():
         with_target = partial(fit, **keywords)

@@ -212,5 +212,5 @@ def _transposed(points: Points, encoding: Encoding) -> Points:
         raise SegmentError(
             "Only columns of numbers, or of yes and no with a binary measure, can be compared. Choose those."
         )
-    weights = np.ones(len(points)) if points.frequency is None else points.frequency
+    weights = points.cases
     return _plain_points(points.values.T, "nominal" if encoding == "indicators" else "continuous", weights)

@@ -36,7 +36,7 @@ def _sums_by_cluster(points: Points, cluster: Ints) -> tuple[Floats, Floats]:
     size, k, values, metric = len(points), int(cluster.max()) + 1, points.values, points.metric
     assert metric is not None
     require_memory(48 * size * k, f"A silhouette of {size:,} rows in {k:,} clusters", "Use fewer clusters.")
-    weight = np.ones(size) if points.frequency is None else points.frequency
+    weight = points.cases
     height, width = _TILE
 
     def members(start: int, stop: int) -> tuple[slice, Floats]:

@@ -63,6 +63,11 @@ class Points:
     def continuous(self) -> Flags:
         return np.array([level == "continuous" for level in self.levels], bool)
 
+    @property
+    def cases(self) -> Floats:
+        """The cases that each row stands for."""
+        return np.ones(len(self)) if self.frequency is None else np.array(self.frequency, float)
+
     @cached_property
     def complete(self) -> bool:
         return not np.isnan(self.values.sum())

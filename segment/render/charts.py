@@ -6,7 +6,7 @@ import textwrap
 import warnings
 from collections.abc import Callable, Sequence
 from itertools import cycle
-from typing import Any
+from typing import Any, cast
 
 import matplotlib
 import numpy as np
@@ -18,6 +18,7 @@ from matplotlib.ticker import MaxNLocator
 
 from segment.page import Chart
 from segment.render.colours import FAINT, INK, LINE, MUTED, SERIES, series_colour, tone_colour
+from segment.render.labels import FONT_SIZE, is_remote, label_offsets
 from segment.render.text import printable
 from segment.wording import shortened
 
@@ -27,9 +28,6 @@ _STYLE: dict[Any, Any] = {
     **dict.fromkeys(("axes.spines.top", "axes.spines.right", "legend.frameon"), False),
     **dict.fromkeys(("text.parse_math", "text.usetex"), False),  # a $ in a user's label is a dollar
     "font.size": 10,
-    "axes.titlesize": 12,
-    "axes.titleweight": "bold",
-    "axes.titlelocation": "left",
     "axes.axisbelow": True,
     "grid.color": FAINT,
 }
@@ -56,7 +54,7 @@ def figure_of(chart: Chart, titled: bool = True) -> Figure:
             for handle in legend.legend_handles:
                 handle.set_alpha(1)  # type: ignore[union-attr]
         if titled:
-            axes.set_title(printable(chart.title))
+            figure.suptitle(textwrap.fill(printable(chart.title), 44), x=0.02, ha="left", size=12, weight="bold")
     return figure
 
 
@@ -116,8 +114,6 @@ def _lines(axes: Axes, chart: Chart) -> None:
             axes.plot(x, y, linestyle=dashes, linewidth=width, alpha=alpha, marker=dots, markersize=4, **style)
         if len(series.low):
             axes.fill_between(x, series.low, series.high, color=colour, alpha=0.15, linewidth=0)
-        for text, at in zip(series.labels, zip(x, y, strict=True), strict=False):
-            axes.annotate(_label(text), at, (0, 4), textcoords="offset points", ha="center", fontsize=8)
     if chart.baseline:
         axes.axhline(chart.baseline[1], color=MUTED, linestyle=":", label=_label(chart.baseline[0]))
     for name, axis, ticks in (("x", axes.xaxis, chart.x_ticks), ("y", axes.yaxis, chart.y_ticks)):
@@ -135,6 +131,24 @@ def _lines(axes: Axes, chart: Chart) -> None:
         axes.set(xticks=[], yticks=[], frame_on=False)
         axes.xaxis.label.set_fontsize(8)
     axes.grid(axis="x" if chart.y_ticks else "both")
+    _name_points(axes, chart)
+
+
+def _name_points(axes: Axes, chart: Chart) -> None:
+    named = [(_label(text), (x, y)) for s in chart.series for text, x, y in zip(s.labels, s.x, s.y, strict=False)]
+    named = [(text, at) for text, at in named if text and np.isfinite(np.array(at, float)).all()]
+    if not named:
+        return
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        cast(Figure, axes.figure).draw_without_rendering()  # which settles the scales
+    to_points, box = 72 / axes.figure.dpi, axes.get_window_extent()
+    places = (axes.transData.transform(np.array([at for _, at in named], float)) - box.min) * to_points
+    offsets = label_offsets(places, [text for text, _ in named], np.multiply(box.size, to_points))
+    for (text, at), offset in zip(named, offsets, strict=True):
+        line = {"arrowstyle": "-", "color": LINE, "linewidth": 0.5, "shrinkA": 0} if is_remote(offset, text) else None
+        style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": FONT_SIZE, "arrowprops": line}
+        axes.annotate(text, at, offset, textcoords="offset points", in_layout=False, **style)
 
 
 def _as_percent(axis: Axis) -> None:

@@ -142,7 +142,7 @@ def _node(box: Box, continues: bool) -> str:
     if box.split_by:
         figures = [", ".join(box.evidence[:-1]), box.evidence[-1]] if len(box.evidence) > 1 else list(box.evidence)
         lines = ["(deeper splits not shown)"] if continues else figures
-        split = [f"<TR><TD><B>{label_text(box.split_by, 22)}</B></TD></TR>"] * (not continues)
+        split = [] if continues else [f"<TR><TD><B>{label_text(box.split_by, 22)}</B></TD></TR>"]
         split += [
             f'<TR><TD><FONT POINT-SIZE="9" COLOR="{MUTED}">{label_text(line, 30)}</FONT></TD></TR>' for line in lines
         ]

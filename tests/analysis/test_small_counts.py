@@ -69,3 +69,9 @@ def test_a_small_cell_withholds_the_correspondence_map(cars, tmp_path):
 def test_a_correlation_of_few_rows_is_withheld(cars, tmp_path):
     sparse = cars.with_columns(pl.when(pl.int_range(300) < 5).then("price"))
     assert not shown(sg.correlate(sparse, ["power", "price"]), tmp_path)[0] & {"matrix", "heat", "covariances"}
+
+
+def test_a_lone_predictor_with_a_rare_category_withholds_every_figure():
+    data = pl.DataFrame({"aid": ["yes"] * 4 + ["no"] * 96, "gpa": np.random.default_rng(0).normal(size=100)})
+    page = sg.regress(data, "gpa").page(min_cell=10)
+    assert (page.figures, page.findings, page.sheets) == ({}, [], [])

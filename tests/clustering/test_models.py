@@ -7,6 +7,7 @@ import pytest
 
 import segment as sg
 from helpers import messy
+from segment.clustering.centres import nearest_centre
 
 MIXED = ["twostep", "kprototypes", "kmedoids", "hierarchical", "diana", "dbscan", "latent_class"]
 
@@ -85,3 +86,13 @@ def test_a_rare_answer_is_in_no_masked_table():
     assert "alone" in repr(model.page().parts)
     assert "alone" not in repr(model.page(10).parts)
     assert "small counts: column_0" in " ".join(model.page(10).notes)
+
+
+@pytest.mark.parametrize("offset", [0, 1e7])
+def test_the_nearest_centre_with_ties_and_a_large_offset(offset):
+    rng = np.random.default_rng(0)
+    values, middles = rng.integers(0, 4, (500, 3)) + float(offset), rng.integers(0, 4, (6, 3)) + float(offset)
+    names, ones = ("a", "b", "c"), np.ones(3)
+    points = sg.Points(values, names, names, ("continuous",) * 3, ((),) * 3, 0 * ones, ones, ones)
+    expected = np.square(values[:, None] - middles).sum(2).argmin(1)
+    assert nearest_centre(points, sg.Centres(middles, ones)).tolist() == expected.tolist()

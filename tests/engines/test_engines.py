@@ -218,3 +218,13 @@ def test_an_engine_s_errors_are_clear(tmp_path, tree, students):
     for data in (tmp_path, as_text):
         with pytest.raises(sg.SegmentError, match="could not be scanned"):
             tree.predict(data)
+
+
+def test_lazy_data_gets_the_notes_that_a_frame_does(students):
+    as_text = students.with_columns(pl.col("first_term_gpa").cast(pl.String))
+    tree = sg.tree(as_text.lazy(), "retained", missing=[0])
+    assert {"first_term_gpa: read this text as numbers.", "Read '0' as missing, as you asked."} <= set(tree.notes)
+    spoiled = as_text.with_columns(as_text["first_term_gpa"].clone().scatter([5, 3000], "withdrew"))
+    with pytest.warns(sg.SegmentWarning, match="read 'withdrew' as missing") as given:
+        tree.predict(pl.concat([spoiled.lazy()] * 3)).collect()
+    assert len(given) == 1
