@@ -25,7 +25,9 @@ class Result(NamedTuple):
 
     def memory(self, key="memory"):
         sides = (self.ours[-1], self.theirs[-1])
-        return " / ".join(f"{side[key]:,.0f}" for side in sides if key in side)
+        return (
+            " / ".join(f"{side[key]:,.0f}" for side in sides if key in side) if self.ours[-1].get(key, 0) >= 0.5 else ""
+        )
 
 
 def _milliseconds(seconds):
