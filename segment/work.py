@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from pathlib import Path
-from threading import Event, Timer, current_thread, main_thread
+from threading import Event, Lock, Timer, current_thread, main_thread
 from typing import Any, TypeVar
 
 import polars as pl
@@ -21,9 +21,14 @@ Result = TypeVar("Result")
 
 _ROWS_WORTH_A_THREAD = 150_000
 _QUIET_SECONDS = 1.0
+_SECONDS_TO_NOTICE = 0.1
 _TRIVIAL_BYTES = 1 << 26
 _cancelled: ContextVar[Event | None] = ContextVar("cancelled", default=None)
 _reporting: ContextVar[bool] = ContextVar("reporting", default=False)
+_lock = Lock()
+_idle_pools: dict[int, list[ThreadPoolExecutor]] = {}
+_blas_limits: dict[Any, Any] = {}
+_blas_users = 0
 
 
 def in_parallel(task: Callable[[Item], Result], items: Sequence[Item], rows: int, doing: str = "") -> list[Result]:
@@ -36,22 +41,34 @@ def in_parallel(task: Callable[[Item], Result], items: Sequence[Item], rows: int
         return [task(item) for item in (with_progress(items, doing, len(items)) if doing else items)]
     if _cancelled.get() is not None:  # already on a worker, and so on one of all the cores
         return [task(item) for item in cancellable(items)]
-    pool, stop, pending = _pool(os.getpid()), Event(), list[Future[Result]]()
-    token = _cancelled.set(stop)
-    try:
-        with one_blas_thread():
+    stop, pending = Event(), list[Future[Result]]()
+    with _workers() as pool, one_blas_thread():
+        token = _cancelled.set(stop)
+        try:
             pending += (pool.submit(copy_context().run, task, item) for item in items)  # with the caller's registry
-            return [each.result() for each in (with_progress(pending, doing, len(items)) if doing else pending)]
+            return [_awaited(each) for each in (with_progress(pending, doing, len(items)) if doing else pending)]
+        finally:
+            stop.set()
+            _cancelled.reset(token)
+            wait([each for each in pending if not each.cancel()])
+
+
+def _awaited(future: Future[Result]) -> Result:
+    while not future.done():
+        wait([future], _SECONDS_TO_NOTICE)  # polars' signal handler keeps Ctrl-C from ending a wait
+    return future.result()
+
+
+@contextmanager
+def _workers() -> Iterator[ThreadPoolExecutor]:
+    """Threads are kept, since starting them takes longer than a small task. No caller waits for another's work."""
+    idle = _idle_pools.setdefault(os.getpid(), [])  # a forked process has none of its parent's threads
+    with _lock:
+        pool = idle.pop() if idle else ThreadPoolExecutor(pl.thread_pool_size(), "segment")
+    try:
+        yield pool
     finally:
-        stop.set()
-        _cancelled.reset(token)
-        wait([each for each in pending if not each.cancel()])
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """Kept, since starting threads takes longer than a small task. A forked process needs threads of its own."""
-    return ThreadPoolExecutor(pl.thread_pool_size(), "segment")
+        idle.append(pool)
 
 
 @contextmanager
@@ -59,9 +76,21 @@ def one_blas_thread() -> Iterator[None]:
     """For small matrices, or work that is already spread over the cores.
 
     There the linear algebra library's own threads only wait for each other, and make rounding depend on their number.
+    The limit is the whole process's, so it lasts until the last of its users has left.
     """
-    with _thread_pools("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas"):
+    global _blas_users
+    with _lock:
+        pools = _thread_pools("scipy.linalg" in sys.modules)
+        if pools not in _blas_limits:
+            _blas_limits[pools] = pools.limit(limits=1, user_api="blas")
+        _blas_users += 1
+    try:
         yield
+    finally:
+        with _lock:
+            _blas_users -= 1
+            while _blas_limits and not _blas_users:
+                _blas_limits.popitem()[1].restore_original_limits()
 
 
 @cache

@@ -113,3 +113,10 @@ def test_arguments_of_the_wrong_kind(data):
     for compare_with in (tree.drift, bins.stability):
         with pytest.raises(sg.SegmentError, match="no rows"):
             compare_with(data.clear())
+
+
+def test_integers_of_128_bits(data):
+    whole = data.with_columns((pl.col("a") * 3).round().cast(pl.Int64))
+    wide = whole.with_columns(pl.col("a").cast(pl.Int128))
+    assert VERBS["chaid"](wide).predict(wide).equals(VERBS["chaid"](whole).predict(whole))
+    assert sg.read(pl.DataFrame([pl.Series("id", [2**100], pl.Int128)]))["id"].item() == str(2**100)

@@ -91,7 +91,14 @@ def _add_setting(parser: Parser, setting: Setting) -> None:
         text += " Write key=value, outer:inner=value, or JSON."
     elif kinds & {msgspec.inspect.VarTupleType, msgspec.inspect.ListType, msgspec.inspect.TupleType}:
         details |= {"nargs": "+", "action": "extend"}
+    if msgspec.inspect.FloatType in kinds:
+        details["type"] = _with_leading_zero
     parser.flag(setting.name, text, **details)
+
+
+def _with_leading_zero(text: str) -> str:
+    """People type .05, where msgspec wants 0.05."""
+    return re.sub(r"^(-?)(?=\.\d+$)", r"\g<1>0", text)
 
 
 def _kinds(info: Any) -> set[type]:
@@ -116,7 +123,7 @@ class _Mapping(argparse.Action):
             else:
                 for pair in re.split(r"(?<=\d),(?=[^=]+=)", value):
                     keys, _, item = pair.rpartition("=")
-                    outer, nested, inner = keys.partition(":")
+                    item, (outer, nested, inner) = _with_leading_zero(item), keys.partition(":")
                     known = found[outer] if isinstance(found.get(outer), dict) else {}
                     found[outer] = {**known, inner: item} if nested else item
         setattr(namespace, self.dest, found)

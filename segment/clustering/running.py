@@ -57,7 +57,7 @@ def distinct_rows(points: Points, enough: int) -> int:
 
 def run(method: Configured[Clusterer], points: Points, request: Request) -> Outcome:
     fitted, asked, first_copy = _as_the_method_needs(method.method, points, request)
-    distinct = distinct_rows(fitted, request.k or request.max_k + 1)
+    distinct = distinct_rows(fitted, max(request.k or 0, request.max_k + 1))
     if request.k is not None and request.k > distinct:
         raise SegmentError(
             f"k is {request.k}, with only {counted(distinct, 'distinct row')}. Use a smaller k, or let twostep choose."

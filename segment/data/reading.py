@@ -88,7 +88,14 @@ def open_table(data: Data, options: ReadOptions | None = None, typed: bool = Fal
         return data
     table = _opened(data, options or ReadOptions(), typed)
     refuse_patterns(table.frame.columns, table.name)
-    return table
+    wide = [_in_64_bits(series) for series in table.frame if isinstance(series.dtype, pl.Int128 | pl.UInt128)]
+    return replace(table, frame=table.frame.with_columns(wide)) if wide else table
+
+
+def _in_64_bits(whole: pl.Series) -> pl.Series:
+    """numpy has no wider integers. Those too long for it are codes, as they are in a text file."""
+    narrow = whole.cast(pl.Int64, strict=False)
+    return narrow if narrow.null_count() == whole.null_count() else whole.cast(pl.String)
 
 
 def _opened(data: Data, options: ReadOptions, typed: bool) -> Table:

@@ -25,8 +25,12 @@ class _Envelope(msgspec.Struct):
 
 
 def _checksum(content: bytes | msgspec.Raw) -> int:
-    """Of the values, so that another program may indent or escape them differently."""
-    return zlib.crc32(msgspec.json.encode(msgspec.json.decode(content)))
+    """Of the values, so that another program may lay them out, order keys or write 1.0 differently."""
+
+    def number(text: str) -> float:
+        return int(value) if (value := float(text)).is_integer() else value
+
+    return zlib.crc32(msgspec.json.encode(msgspec.json.Decoder(float_hook=number).decode(content), order="sorted"))
 
 
 def check_model_path(path: PathLike) -> None:

@@ -9,8 +9,6 @@ import msgspec
 
 from segment.errors import SegmentError, unknown
 
-_BARE_POINT = re.compile(r"^(-?)(?=\.\d+$)")
-
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Subclass this and give each setting a type and a default.
@@ -57,7 +55,7 @@ def checked(settings: type[Checked], given: Mapping[str, Any]) -> Checked:
         if name not in known:
             raise unknown("setting", name, known)
     try:
-        return msgspec.convert(_as_json(msgspec.to_builtins(dict(given), enc_hook=_plain)), settings, strict=False)
+        return msgspec.convert(msgspec.to_builtins(dict(given), enc_hook=_plain), settings, strict=False)
     except msgspec.ValidationError as error:
         problem, _, place = str(error).partition(" - at `$.")
         name = re.split(r"\W", place)[0]
@@ -67,15 +65,6 @@ def checked(settings: type[Checked], given: Mapping[str, Any]) -> Checked:
             raise unknown(f"{name} setting", given[name], map(str, known[name].choices)) from None
         problem = problem.replace("`", "")
         raise SegmentError(f"{name} cannot be {given[name]!r}. {problem}. {known[name].help}".strip()) from None
-
-
-def _as_json(value: Any) -> Any:
-    """People type .05, where msgspec wants 0.05."""
-    if isinstance(value, dict):
-        return {key: _as_json(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_as_json(item) for item in value]
-    return _BARE_POINT.sub(r"\g<1>0", value) if isinstance(value, str) else value
 
 
 def _plain(value: Any) -> Any:

@@ -17,7 +17,7 @@ def benchmark(monkeypatch):
 def test_every_method_has_a_job_that_runs(benchmark):
     jobs = benchmark("jobs").METHODS
     for job in jobs:
-        assert getattr(sg, job.verb)(job.table(100), **job.keywords).stats
+        assert getattr(sg, job.verb)(job.table(500), **job.keywords).stats
     defaults = {"tree": "chaid", "classify": "logistic", "regress": "ols", "reduce": "pca"}
     timed = {job.keywords.get("method", defaults.get(job.verb)) for job in jobs}
     assert {name for kind, name, *_ in sg.methods().rows() if kind not in ("merger", "measure")} <= timed

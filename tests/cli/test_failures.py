@@ -101,7 +101,7 @@ def places_in(value, path=()):
 def test_a_changed_or_newer_model_is_refused_but_a_new_layout_is_not(run, data, verb):
     assert run(verb, "s.csv", *FITS[verb], "--save", "m.json")[0] == 0
     text = Path("m.json").read_text()
-    Path("m.json").write_text(json.dumps(json.loads(text), indent=4))
+    Path("m.json").write_text(json.dumps(json.loads(text), indent=4, sort_keys=True).replace(".0,", ","))
     assert run("show", "m.json")[0] == 0
     places = list(places_in(json.loads(text)["model"]))
     for *path, last in places[:: max(1, len(places) // 5)]:

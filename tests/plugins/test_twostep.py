@@ -192,3 +192,11 @@ def test_the_vectorised_logarithm():
     log = numba.njit(lambda x: kernels._log(x))
     values = np.concatenate([10 ** np.random.default_rng(0).uniform(-200, 200, 500), np.linspace(0.5, 2, 2001)])
     np.testing.assert_allclose([log(x) for x in values], np.log(values), rtol=5e-16)
+
+
+def test_the_order_of_the_columns_changes_nothing():
+    rng = np.random.default_rng(0)
+    data = pl.DataFrame({"flag": rng.choice(["u", "v"], 800), "x": rng.integers(0, 6, 800) * 10 + rng.normal(size=800)})
+    first, second = (sg.cluster(data, columns, k=2) for columns in (["flag", "x"], ["x", "flag"]))
+    assert first.labels.equals(second.labels)
+    assert first.tables["selection"].height == 15

@@ -1,0 +1,51 @@
+"""Parallel work, as a program with threads of its own meets it."""
+
+import os
+import signal
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from threading import Barrier, Event
+
+import pytest
+from threadpoolctl import threadpool_info
+
+import segment as sg
+
+LARGE = 10**6
+
+
+def test_overlapping_limits_on_blas_are_all_undone():
+    before = [library["num_threads"] for library in threadpool_info()]
+    first, second = sg.one_blas_thread(), sg.one_blas_thread()
+    first.__enter__(), second.__enter__()
+    first.__exit__(None, None, None), second.__exit__(None, None, None)
+    assert [library["num_threads"] for library in threadpool_info()] == before
+
+
+def test_one_callers_work_does_not_wait_for_anothers():
+    started, finish = Barrier(2), Event()
+
+    def slow(item):
+        if not item:
+            started.wait(30)
+        return finish.wait(30)
+
+    with ThreadPoolExecutor(1) as other:
+        blocked = other.submit(sg.in_parallel, slow, range(200), LARGE)
+        started.wait(30)
+        assert sg.in_parallel(abs, [-1, -2], LARGE) == [1, 2]
+        finish.set()
+        assert all(blocked.result())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_ctrl_c_ends_a_task_that_would_never_end():
+    def endless(item):
+        for step in sg.cancellable(count()):
+            if (item, step) == (0, 200_000):
+                os.kill(os.getpid(), signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        sg.in_parallel(endless, range(2), LARGE)
+    assert sg.in_parallel(abs, [-1, -2], LARGE) == [1, 2]
