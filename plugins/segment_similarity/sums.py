@@ -26,7 +26,7 @@ def summed(
 
     kinds = np.broadcast_to(np.asarray(terms, np.int64), weights.shape).copy()
     found = np.empty((len(first), len(second)))
-    scratch = np.empty((first.shape[1] + 3, min(256 if first.shape[1] < 100 else 64, len(second)) + PADDING))
+    scratch = np.empty((first.shape[1] + 2, min(256 if first.shape[1] < 100 else 64, len(second)) + PADDING))
     rows, others = (np.require(values, float, ["C", "W"]) for values in (first, second))
     fill(rows, others, kinds, np.array(weights, float), float(total), float(power), found, scratch)
     return found
