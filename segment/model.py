@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,9 +12,10 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from segment.data.columns import Column
 from segment.data.lazy import is_lazy
-from segment.data.reading import Data, checked_reading, open_with
-from segment.data.table import Table
+from segment.data.reading import Data, checked_reading, open_table
+from segment.data.table import ReadOptions, Table
 from segment.errors import SegmentError, SegmentWarning, unknown
 from segment.files import PathLike
 from segment.page import Chart, Page
@@ -98,6 +99,16 @@ class Model(ABC):
             f"A result of the kind {self.kind!r} cannot score rows. Use a tree, bins, clusters or a fitted analysis."
         )
 
+    def inputs(self) -> Iterable[Column]:
+        """The columns that scoring reads."""
+        return ()
+
+    def open(self, data: Data, options: ReadOptions) -> Table:
+        """Data to be scored. A large file's numbers are parsed as it is read, unless one could be a category's name."""
+        names = [name for c in self.inputs() if c.kind == "text" for name in (*c.categories, *c.spellings)]
+        like_numbers = pl.Series(names, dtype=pl.String).cast(pl.Float64, strict=False).count()
+        return open_table(data, options, typed=not like_numbers)
+
     def fitted(self, table: Table) -> pl.DataFrame:
         """The results for the table that the model was fitted on."""
         return self.score(table).frame
@@ -130,7 +141,7 @@ class Model(ABC):
             from segment.engines.scoring import predict
 
             return predict(self, data, checked_reading(reading))
-        return self._warn_of(self.score(open_with(data, reading)))
+        return self._warn_of(self.score(self.open(data, checked_reading(reading))))
 
     @staticmethod
     def _warn_of(scores: Scores) -> pl.DataFrame:

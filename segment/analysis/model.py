@@ -88,6 +88,9 @@ class Fitted(Result):
     def fitted(self, table: Table) -> pl.DataFrame:
         return self.score(table).frame if self._own_rows is None else self._own_rows
 
+    def inputs(self) -> list[Column]:
+        return self.record.space.columns + ([self.record.by] if self.record.by else [])
+
     def score(self, table: Table) -> Scores:
         record = self.record
         method = reconfigure(Analysis, record.method, record.settings, record.plugin)

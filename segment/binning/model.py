@@ -10,6 +10,7 @@ from segment.arrays import Ints, tally
 from segment.binning import tables
 from segment.binning.presentation import page_of, stability_page
 from segment.binning.record import BinningRecord, ColumnBins, Output
+from segment.data.columns import Column
 from segment.data.encoding import conform
 from segment.data.interpretation import interpret
 from segment.data.lazy import is_lazy
@@ -55,6 +56,9 @@ class Binning(Model):
 
     def _page(self, min_cell: float) -> Page:
         return page_of(self.record, min_cell)
+
+    def inputs(self) -> list[Column]:
+        return [bins.column for bins in self.record.columns]
 
     def _place(self, table: Table, columns: list[ColumnBins]) -> tuple[list[Ints], list[str]]:
         def place(bins: ColumnBins) -> tuple[Ints, list[str]]:

@@ -28,7 +28,7 @@ def _predict(given: Given) -> None:
     if files_of(given["file"]) and options.sample is None:
         remarks, notes = stream_scores(model, given["file"], options, path)
     else:
-        table = open_table(given["file"], options)
+        table = open_table(given["file"], options) if path else model.open(given["file"], options)  # -o keeps the text
         scores, notes = model.score(table)
         remarks = model.remarks_on(scores, table)
         if path:

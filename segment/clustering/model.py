@@ -19,6 +19,7 @@ from segment.clustering.record import ClusteringRecord
 from segment.clustering.running import assign, hard, numbering
 from segment.clustering.training import Training, training_of
 from segment.contents import Contents
+from segment.data.columns import Column
 from segment.data.reading import Data, load_table
 from segment.data.roles import Names, declare, level_keywords
 from segment.data.sample import draw_sample
@@ -201,6 +202,9 @@ class Clustering(Model):
             measure = reconfigure(Measure, record.measure, record.measure_settings, record.measure)
             points = replace(points, metric=FittedMetric(measure, points, fit["learned"]))
         return assign(self._method() if fit["assigns"] else None, points, covariates, fit["state"], centres, rows)
+
+    def inputs(self) -> list[Column]:
+        return self.record.space.columns + (self.record.covariates.columns if self.record.covariates else [])
 
     def score(self, table: Table) -> Scores:
         record = self.record

@@ -2,7 +2,7 @@
 
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,6 +19,7 @@ from segment.errors import SegmentError
 from segment.export.sql_terms import SOURCE, Terms
 from segment.work import announced
 
+_VALUES_AT_ONCE = 8_000_000
 _SINCE_1970 = {
     "duckdb": {"date": "CAST({} AS DATE) - DATE '1970-01-01'", "datetime": "epoch_us({}) / 1e6"},
     "spark": {"date": "unix_date({})", "datetime": "unix_micros(CAST({} AS TIMESTAMP)) / 1e6D"},
@@ -38,6 +39,10 @@ class Backend(ABC):
         with announced(f"Scanning the data, pass {self.scans}"):
             return fetch(frame.to_native())
 
+    def summed(self, frame: Any, query: Callable[[Any], Any]) -> pl.DataFrame:
+        """The result of a query that groups by "value", and whose other columns add up."""
+        return self.collect(query(frame))
+
     @abstractmethod
     def read(self, columns: Mapping[str, Column]) -> Any: ...
 
@@ -47,6 +52,21 @@ class Backend(ABC):
 
 class PolarsBackend(Backend):
     """Batches stream through the same numpy code as in memory."""
+
+    def summed(self, frame: Any, query: Callable[[Any], Any]) -> pl.DataFrame:
+        """A batch at a time, since polars' own grouping holds rows back when the groups are many."""
+        native: pl.LazyFrame = frame.to_native()
+        total: pl.DataFrame = query(nw.from_native(pl.DataFrame(schema=native.collect_schema()))).to_native()
+        total = total.with_columns(pl.exclude("value").cast(pl.Float64))
+
+        def add(rows: pl.DataFrame) -> None:
+            nonlocal total
+            part = query(nw.from_native(rows)).to_native()
+            total = pl.concat([total, part], how="vertical_relaxed").group_by("value").sum()
+
+        size = _VALUES_AT_ONCE // len(native.collect_schema())
+        self.collect(nw.from_native(native.sink_batches(add, chunk_size=size, lazy=True)))
+        return total
 
     def read(self, columns: Mapping[str, Column]) -> Any:
         schema = self.native.collect_schema()

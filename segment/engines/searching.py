@@ -95,8 +95,12 @@ class EngineSearch(TableSearch):
             keys[f"k{i}"] = key * len(packs) + i
         if not packs:
             return []
-        long = frame.select(*moments.carried, **keys).unpivot(list(keys), index=moments.carried)
-        result = self.survey.backend.collect(long.group_by("value").agg(**moments.sums())).sort("value")
+
+        def query(rows: Any) -> Any:
+            long = rows.select(*moments.carried, **keys).unpivot(list(keys), index=moments.carried)
+            return long.group_by("value").agg(**moments.sums())
+
+        result = self.survey.backend.summed(frame, query).sort("value")
         places, pack_of = np.divmod(result["value"].to_numpy(), len(packs))
         sums, found = moments.of(result), []
         for i, pack in enumerate(packs):

@@ -125,14 +125,18 @@ class FittedMetric:
         def search(rows: range) -> np.ndarray:
             found = np.empty(len(rows), np.intp)
             for start, stop in row_blocks(rows, len(among)):
-                block = np.nan_to_num(self.distances(values[start:stop], among), copy=False, nan=np.inf, posinf=np.inf)
+                block = np.asarray(self.distances(values[start:stop], among))
+                if np.isnan(block.sum()):
+                    block[np.isnan(block)] = np.inf
                 if gaps is not None:
                     # A row of mostly blanks is near to everything, so the nearest must have the columns that ours has.
                     own = np.isnan(values[start:stop])
                     lacks = np.where(np.isinf(block), np.inf, (~own).astype(np.float32) @ gaps.T)
                     block[lacks > lacks.min(1, keepdims=True)] = np.inf
                     block += 1e-12 * (own.astype(np.float32) @ (1 - gaps.T))  # of equals, the one with our own blanks
-                found[start - rows.start : stop - rows.start] = np.where(np.isinf(block.min(1)), -1, block.argmin(1))
+                nearest = block.argmin(1)
+                nearest[np.isinf(block[np.arange(len(block)), nearest])] = -1
+                found[start - rows.start : stop - rows.start] = nearest
             return found
 
         parts = in_parallel(

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from segment.data.columns import Column
 from segment.data.encoding import conform
 from segment.data.reading import Data, load_table, open_with, refuse_others
 from segment.data.sample import Sample, conform_sample, draw_sample
@@ -80,14 +81,16 @@ class Tree(Model):
     def _predictions(self) -> pl.DataFrame:
         return self.view().predictions()
 
+    def inputs(self) -> list[Column]:
+        return [self.grown.columns[name] for name in self.grown.used()]
+
     def score(self, table: Table) -> Scores:
         tree = self.grown
         needed = dict.fromkeys(node.split.test.column for node in tree.nodes if node.split)
         if len(lacking := [name for name in needed if not table.match(name)]) > 1:
             raise SegmentError(f"The tree needs the columns {quoted(lacking, most=20)}, which {table.name} lacks.")
         table, absent = self._with_surrogate_columns(table, needed)
-        columns = [tree.columns[name] for name in tree.used()]
-        features = in_parallel(lambda column: conform(column, table), columns, table.frame.height)
+        features = in_parallel(lambda column: conform(column, table), self.inputs(), table.frame.height)
         leaf, fell_back = tree.assign(values_of(features), table.frame.height)
         results = self._predictions[leaf]
         frame = pl.DataFrame([pl.Series("node", leaf, pl.Int64), *results, pl.Series("fallback", fell_back)])
@@ -148,8 +151,7 @@ class Tree(Model):
             }
             table = open_with(test, kept | reading)
             table, _ = self._with_surrogate_columns(table, [n.split.test.column for n in record.nodes if n.split])
-            columns = [self.grown.columns[name] for name in self.grown.used()]
-            sample, left_out = conform_sample(table, record.recipe.roles, record.target, columns)
+            sample, left_out = conform_sample(table, record.recipe.roles, record.target, self.inputs())
             notes = [f"Left out {counted(n, 'test row')} with {reason}." for reason, n in left_out.items()]
             notes += [f"In the test sample, {f.column.name}: {note}" for f in sample.features for note in f.notes]
             held_out = on_test_sample(self.grown, sample, record.event, table.notes + notes)

@@ -34,15 +34,21 @@ def _milliseconds(seconds):
     return f"{1000 * seconds:,.0f}" if seconds >= 0.00995 else f"{1000 * seconds:.1f}"
 
 
+def _count(n):
+    if n % 1000:
+        return f"{n:,}"
+    return f"{n // 1000}k" if n % 10**6 else f"{n // 10**6}M"
+
+
 def _rows(result):
-    return " / ".join(f"{n // 1000:,}k" if n >= 1000 and n % 1000 == 0 else f"{n:,}" for n in result.sizes)
+    return " / ".join(map(_count, result.sizes))
 
 
 def _table(title, results, columns):
     rows = [[result.name, *(cell(result) for cell in columns.values())] for result in results]
     lines = [["", *columns], *(row for row in rows if any(row[1:]))]
     text = [f"| {' | '.join(line)} |" for line in lines]
-    return [f"### {title}", "", text[0], "|---" * len(lines[0]) + "|", *text[1:], ""] if len(lines) > 1 else []
+    return [f"## {title}", "", text[0], "|---" * len(lines[0]) + "|", *text[1:], ""] if len(lines) > 1 else []
 
 
 def _cells(method, **keys):
@@ -57,10 +63,10 @@ def markdown(methods, shapes, others):
         "MB, ours / its": Result.memory,
     }
     interfaces = {"pandas": "pandas", "CSV file": "file", "scikit-learn": "sklearn"}
-    fitting = _cells(Result.either, **interfaces, Command="command")
-    fitting |= {"Its ms": lambda r: r.times("command"), "Its MB": lambda r: r.memory("command memory")}
-    scoring = _cells(Result.times, ms="predict polars")
-    scoring |= _cells(Result.either, **{h: f"predict {key}" for h, key in {"polars": "polars", **interfaces}.items()})
+    fitting = _cells(Result.either, **interfaces) | _cells(Result.speed_up, Command="command")
+    fitting |= {"Command, ms": lambda r: r.times("command"), "Command, MB": lambda r: r.memory("command memory")}
+    scoring = _cells(Result.times, ms="predict polars") | _cells(Result.speed_up, polars="predict polars")
+    scoring |= _cells(Result.either, **{heading: f"predict {key}" for heading, key in interfaces.items()})
     scoring |= _cells(Result.times, Command="predict command", Transform="transform")
     outputs = {"Print": "print", "Draw": "draw", "Report": "report", "Excel": "excel", "SQL": "sql"}
     outputs |= {"Save and load": "save", "Command": "all command"}

@@ -9,6 +9,7 @@ import pytest
 
 import segment as sg
 from segment.data import delimited
+from segment.data.table import ReadOptions
 
 CLEAN = "name,gpa,fee,joined\nZoë,3.5,1200,2025-01-31\nAl,2.25,950,2025-02-01\nBo,,15000,2025-03-15\n"
 EXPECTED = pl.DataFrame(
@@ -221,3 +222,14 @@ def test_more_dates_and_numbers(column, read):
     for content in ("k\tx\na\t12.500\na\t950\na\t31.200\n", "k;x\na;12,500\na;15\na;31,250\n"):
         with pytest.raises(sg.SegmentError, match="decimal="):
             read(content)
+
+
+@pytest.mark.parametrize("codes", [("1.10", "1.1"), ("A", "B")])
+def test_a_large_file_scores_as_its_frame_does(tmp_path, monkeypatch, students, codes):
+    version = pl.when(pl.col("retained") == "no").then(pl.lit(codes[0])).otherwise(pl.lit(codes[1]))
+    data = students.with_columns(version=version.cast(pl.Enum(codes)))
+    tree = sg.tree(data, "first_term_gpa", force_first="version")
+    data.write_csv(path := tmp_path / "s.csv")
+    monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
+    assert tree.predict(path).equals(tree.predict(data))
+    assert tree.open(path, ReadOptions()).frame["age"].dtype == (pl.Int64 if codes[0] == "A" else pl.String)

@@ -228,3 +228,9 @@ def test_lazy_data_gets_the_notes_that_a_frame_does(students):
     with pytest.warns(sg.SegmentWarning, match="read 'withdrew' as missing") as given:
         tree.predict(pl.concat([spoiled.lazy()] * 3)).collect()
     assert len(given) == 1
+
+
+@pytest.mark.parametrize("target", ["retained", "first_term_gpa"])
+def test_counts_add_up_over_batches(students, monkeypatch, target):
+    monkeypatch.setattr(backends, "_VALUES_AT_ONCE", 5_000)
+    assert_same_table(sg.tree(students.lazy(), target).tables["nodes"], sg.tree(students, target).tables["nodes"])
