@@ -1,5 +1,6 @@
 """The model file: JSON with a format version, and no code."""
 
+import json
 import zlib
 
 import msgspec
@@ -30,7 +31,9 @@ def _checksum(content: bytes | msgspec.Raw) -> int:
     def number(text: str) -> float:
         return int(value) if (value := float(text)).is_integer() else value
 
-    return zlib.crc32(msgspec.json.encode(msgspec.json.Decoder(float_hook=number).decode(content), order="sorted"))
+    values = msgspec.json.Decoder(float_hook=number).decode(content)
+    # Python's own JSON, since a library's spelling of a number may change, and that would refuse every saved model.
+    return zlib.crc32(json.dumps(values, sort_keys=True, separators=(",", ":")).encode())
 
 
 def check_model_path(path: PathLike) -> None:

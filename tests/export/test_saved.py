@@ -1,11 +1,13 @@
 import json
 import pickle
+import zlib
 
 import polars as pl
 import pytest
 
 import segment as sg
 from helpers import messy
+from segment.export.saved import _checksum
 
 
 @pytest.mark.parametrize("method", ["chaid", "cart"])
@@ -77,3 +79,8 @@ def test_a_failed_write_harms_nothing(tree, tmp_path, monkeypatch):
     with pytest.raises(sg.SegmentError, match="No space left"):
         tree.save(path)
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("m.json", "earlier")]
+
+
+def test_the_checksum_is_that_of_the_documented_spelling():
+    spelt = rb'{"a":[1,1e-07,0.1],"b":"\u00e9"}'
+    assert _checksum('{"b": "é", "a": [1.0, 1e-7, 0.10]}'.encode()) == zlib.crc32(spelt)
