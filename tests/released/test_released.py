@@ -1,0 +1,46 @@
+"""A model saved by a release opens whole, and scores as it did. `freeze.py` made the files, from synthetic rows."""
+
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import segment as sg
+
+FILES = sorted(Path(__file__).parent.glob("format-*/*.json"))
+
+
+def each(files):
+    return pytest.mark.parametrize("file", files, ids=lambda file: f"{file.parent.name}/{file.stem}")
+
+
+def values_of(item, path=()):
+    if isinstance(item, dict | list):
+        for key, inner in item.items() if isinstance(item, dict) else enumerate(item):
+            yield from values_of(inner, (*path, key))
+    else:
+        yield path, item
+
+
+def test_every_kind_of_model_is_frozen():
+    assert {json.loads(file.read_bytes())["kind"] for file in FILES} == set(sg.Model.kinds)
+
+
+@each(FILES)
+def test_it_opens_whole(file, tmp_path):
+    model = sg.load(file)
+    assert str(model)
+    assert all(isinstance(table, pl.DataFrame) for table in model.tables.values())
+    model.report(tmp_path / "report.xlsx")
+    model.save(tmp_path / "again.json")
+    was, now = (dict(values_of(json.loads(f.read_bytes())["model"])) for f in (file, tmp_path / "again.json"))
+    assert was.items() <= now.items()
+
+
+@each([file for file in FILES if file.with_suffix(".parquet").exists()])
+def test_it_scores_as_it_did(file):
+    was = pl.read_parquet(file.with_suffix(".parquet"))
+    now = sg.load(file).predict(file.with_name("typed.csv" if file.stem.startswith("typed") else "rows.csv"))
+    assert_frame_equal(now.select(was.columns), was, categorical_as_str=True)
