@@ -15,10 +15,12 @@ import polars as pl
 from segment.data.columns import Column
 from segment.data.lazy import is_lazy
 from segment.data.reading import Data, checked_reading, open_table
+from segment.data.spelling import as_code
 from segment.data.table import ReadOptions, Table
 from segment.errors import SegmentError, SegmentWarning, unknown
 from segment.files import PathLike
 from segment.page import Chart, Page
+from segment.work import refuse_if_forked
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -81,6 +83,7 @@ class Model(ABC):
 
     def page(self, min_cell: float = 0) -> Page:
         """All that there is to show, from what has been computed so far, with counts below `min_cell` masked."""
+        refuse_if_forked()
         if not isinstance(min_cell, int | float | np.number) or not min_cell >= 0:
             raise SegmentError(f"min_cell must be a count, such as 10, not {min_cell!r}.")
         page = self._page(min_cell)
@@ -104,10 +107,10 @@ class Model(ABC):
         return ()
 
     def open(self, data: Data, options: ReadOptions) -> Table:
-        """Data to be scored. A large file's numbers are parsed as it is read, unless one could be a category's name."""
+        """Data to be scored. A large file's numbers are parsed as it is read, unless their spelling could matter."""
         names = [name for c in self.inputs() if c.kind == "text" for name in (*c.categories, *c.spellings)]
-        like_numbers = pl.Series(names, dtype=pl.String).cast(pl.Float64, strict=False).count()
-        return open_table(data, options, typed=not like_numbers)
+        like_numbers = any(as_code(name.strip()) for name in names)
+        return open_table(data, options, typed=not like_numbers and all(c.decimal != "," for c in self.inputs()))
 
     def fitted(self, table: Table) -> pl.DataFrame:
         """The results for the table that the model was fitted on."""
@@ -124,12 +127,13 @@ class Model(ABC):
 
     @property
     def tables(self) -> Tables:
+        refuse_if_forked()
         return Tables(self._tables())
 
     @property
     def notes(self) -> list[str]:
         page = self.page()
-        return [*page.notes, *page.reading]
+        return [*page.cautions, *page.notes, *page.reading]
 
     def predict(self, data: Data, **reading: Any) -> Any:
         """A polars frame with one row of results for each row of `data`, in order.

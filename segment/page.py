@@ -114,6 +114,11 @@ class Page:
     notes: Sequence[str] = ()
     reading: Sequence[str] = ()  # what the reader skipped, merged or took as missing
     settings: Mapping[str, object] = field(default_factory=dict)
+    cautions: Sequence[str] = ()  # what could make every finding misleading
+
+    @property
+    def opening(self) -> list[str]:
+        return [*self.cautions, *self.findings]
 
     @property
     def sheets(self) -> list[Sheet]:

@@ -16,7 +16,7 @@ from segment.page import Chart, Page, Sheet
 from segment.tabulating import masked_rows
 from segment.wording import figure
 
-_SHOWN = ("title", "subtitle", "findings", "figures", "parts", "notes", "reading", "settings")
+_SHOWN = ("title", "subtitle", "findings", "figures", "parts", "notes", "reading", "settings", "cautions")
 
 
 class ResultRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -88,6 +88,7 @@ def masked(page: Page, min_cell: float) -> Page:
     return replace(
         page,
         findings=[finding for finding in page.findings if finding not in quotes],
+        cautions=[caution for caution in page.cautions if caution not in quotes],
         figures={label: value for label, value in page.figures.items() if label not in quotes},
         parts=parts,
         notes=notes,

@@ -47,6 +47,13 @@ def exact(value: float) -> str:
     return str(int(value)) if float(value).is_integer() and abs(value) < 1e16 else repr(float(value))
 
 
+def clock(seconds: float) -> str:
+    """A length of time as hours, minutes and seconds, which go on past 24:00:00."""
+    minutes, micro = divmod(round(abs(seconds) * 1e6), 60_000_000)
+    rest = f"{micro / 1e6:09.6f}".rstrip("0").rstrip(".")
+    return f"{'-' * (seconds < 0)}{minutes // 60}:{minutes % 60:02}:{rest}"
+
+
 def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 

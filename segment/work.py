@@ -1,6 +1,7 @@
 """Running long work: on every core, within memory, and with progress on a terminal."""
 
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -29,6 +30,7 @@ _lock = Lock()
 _idle_pools: dict[int, list[ThreadPoolExecutor]] = {}
 _blas_limits: dict[Any, Any] = {}
 _blas_users = 0
+_forks = {"started": False, "orphaned": False}
 
 
 def in_parallel(task: Callable[[Item], Result], items: Sequence[Item], rows: int, doing: str = "") -> list[Result]:
@@ -164,3 +166,29 @@ def announced(doing: str) -> Iterator[None]:
         timer.cancel()
         timer.join()
         print("\r" + " " * len(doing) + "\r", end="", file=sys.stderr, flush=True)
+
+
+def refuse_if_forked() -> None:
+    """A forked process has none of polars' threads, and would wait for them for ever."""
+    if _forks["orphaned"]:
+        raise SegmentError(
+            "This process was forked from one that had used polars, which cannot work in it. Start workers with spawn: "
+            "multiprocessing.get_context('spawn'), or ProcessPoolExecutor(mp_context=...) with that context."
+        )
+
+
+def _note_threads() -> None:
+    """Only Linux names a process's threads. Elsewhere polars is taken to have started its own."""
+    threads = Path("/proc/self/task")
+    try:
+        _forks["started"] = any(
+            re.match(rb"polars-\d|tokio", (each / "comm").read_bytes()) for each in threads.iterdir()
+        )
+    except OSError:
+        _forks["started"] = True
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_note_threads, after_in_child=lambda: _forks.update(orphaned=_forks["orphaned"] or _forks["started"])
+    )

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -49,3 +50,28 @@ def test_ctrl_c_ends_a_task_that_would_never_end():
     with pytest.raises(KeyboardInterrupt):
         sg.in_parallel(endless, range(2), LARGE)
     assert sg.in_parallel(abs, [-1, -2], LARGE) == [1, 2]
+
+
+FORKING = """
+import multiprocessing, sys
+import segment as sg
+
+def grow(_):
+    try:
+        return sg.tree(sg.example(), "retained").stats["n"]
+    except sg.SegmentError as error:
+        return error
+
+exec(sys.argv[1])
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(*pool.map_async(grow, [0]).get(30))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells whether polars has started its threads")
+@pytest.mark.parametrize(
+    ("before", "result"),
+    [("pass", "4000"), ("grow(0)", "spawn"), ("import polars; polars.LazyFrame({'a': [1]}).sum().collect()", "spawn")],
+)
+def test_a_forked_worker_works_or_names_spawn(before, result):
+    assert result in subprocess.run([sys.executable, "-c", FORKING, before], capture_output=True, text=True).stdout

@@ -13,6 +13,7 @@ from segment.analysis.disclosure import curve_steps
 from segment.analysis.supervised import design_of
 from segment.arrays import Flags, Floats
 from segment.data.columns import as_list
+from segment.data.leakage import leak_notes
 from segment.data.reading import Data, load_table, read_options, refuse_others
 from segment.data.roles import Names, advice, declare, level_keywords
 from segment.data.sample import Omissions, Sample, choose_event, draw_sample
@@ -114,6 +115,7 @@ def compare(
         title=f"Classifiers compared for {sample.target.name if sample.classes > 2 else outcome}",
         subtitle=subtitle,
         findings=[*page.findings, *warnings],
+        cautions=[*omissions.cautions, *leak_notes(sample)],
         parts=[*page.sheets, *(chart.resting_on(steps) for chart in page.charts.values())],
         reading=omissions.reading,
         settings={"folds": folds, "seed": seed} | {k: dict(v) for k, v in named.items() if v},

@@ -20,7 +20,7 @@ def guarded(page: Page, design: Design) -> Page:
     sizes, counts = np.bincount(classes, design.points.frequency), _category_counts(design, classes)
     cells = [count for table in counts.values() for count in table]
     named = re.compile("|".join(rf"(?<!\w){re.escape(column)}(?!\w)" for column in counts) or "(?!)")
-    quotes = [text for text in (*page.findings, *page.notes) if named.search(text)]
+    quotes = [text for text in (*page.opening, *page.notes) if named.search(text)]
     parts = [part.resting_on(cells, quotes) if _shows_terms(part) else part for part in page.parts]
     # Nearly every figure depends on the size of each class. With one predictor, any figure could give its table away.
     behind_all = sizes.tolist() + (cells if len(set(design.points.columns)) == 1 else [])

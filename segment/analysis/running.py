@@ -85,7 +85,10 @@ def fit(method: Configured[Analysis], design: Design) -> Fit:
     frequency = design.points.frequency
     if frequency is not None and not method.method.takes_frequency:
         if (frequency % 1).any():
-            raise SegmentError(f"{method.method.name} takes only whole frequencies. Round them.")
+            raise SegmentError(
+                f"{method.method.name} takes only whole frequencies. Round them, or leave out an SPSS file's weight "
+                "with unweighted=True (--unweighted)."
+            )
         require_memory(frequency.sum() * 8 * (len(design.points.names) + 2), "Repeating the rows", "Use a sample.")
         design = take(design, np.repeat(np.arange(len(frequency)), frequency.astype(np.intp)))
         design = replace(design, points=replace(design.points, frequency=None))
@@ -126,5 +129,6 @@ def page_of(method: Configured[Analysis], design: Design, found: Fit, account: A
         parts=[*found.parts, *(part for part in account.parts if part.name not in own), *left_out],
         notes=[*found.notes, *account.omissions.notes(), *account.notes],
         reading=account.omissions.reading,
+        cautions=account.omissions.cautions,
         settings={name: value for name, value in settings.items() if value is not None},
     )

@@ -16,7 +16,7 @@ from segment.data.columns import label_of
 from segment.data.leakage import leak_notes
 from segment.data.reading import Data, load_table, read_options
 from segment.data.roles import Names, advice, declare, level_keywords
-from segment.data.sample import Omissions, Sample, choose_event, draw_sample, with_present_classes
+from segment.data.sample import Omissions, Sample, choose_event, draw_sample, passed_over, with_present_classes
 from segment.errors import SegmentError, unknown
 from segment.evaluation.classification import classification_sheet, cost_matrix, measures
 from segment.evaluation.ranking import curve_charts, rank
@@ -145,10 +145,12 @@ def _fit(
     ]
     for key in reference.keys() - categorical:
         raise unknown("categorical column", key, categorical, " in this model")
-    notes = leak_notes(sample) + advice(sample.features)
+    omissions.cautions.extend(leak_notes(sample))
+    notes = advice(sample.features)
     sample, space, design = design_of(sample, method.method, omissions, reference)
     costs = cost_matrix(sample.target, options.costs)
     design = replace(design, event=choose_event(sample, roles), cutoff=options.cutoff, costs=costs)
+    notes += passed_over(sample, roles, design.event)
     design = running.with_groups(design, groups, sample.rows)
 
     found = running.fit(method, design)

@@ -12,9 +12,10 @@ from segment.binning.model import Binning
 from segment.binning.record import BinningOptions, BinningRecord, ColumnBins
 from segment.data.columns import Column, kind_of
 from segment.data.encoding import Feature, points_on
+from segment.data.leakage import leak_notes
 from segment.data.reading import Data, load_table, read_options
 from segment.data.roles import LevelRule, Names, Ordinals, Roles, SetAside, advice, declare
-from segment.data.sample import Omissions, Sample, choose_event, draw_sample
+from segment.data.sample import Omissions, Sample, choose_event, draw_sample, passed_over
 from segment.data.screening import inferred_level
 from segment.data.table import ReadOptions, Table
 from segment.errors import SegmentError
@@ -122,6 +123,7 @@ def discretize(
     else:
         drawn = draw_sample(table, roles, classes_only=classes_only, level_of=level_of, keep_blank_rows=True)
         source = BinningSource(*drawn, [], None)
+        source.omissions.cautions.extend(leak_notes(source.sample) if target else ())
     sample, omissions = source.sample, source.omissions
     if not sample.features:
         raise SegmentError(f"There is no column of numbers or dates to bin in {table.name}. Name the columns to use.")
@@ -146,7 +148,8 @@ def discretize(
 
     found = in_parallel(bins_of, sample.features, len(sample), doing="Binning column")
     coded = {bins.column.name for bins in found if bins.special}
-    notes = source.notes + advice([feature for feature in sample.features if feature.column.name not in coded])
+    notes = source.notes + passed_over(sample, roles, binner.event)
+    notes += advice([feature for feature in sample.features if feature.column.name not in coded])
     if grouper is not chosen:
         notes.append(f"{method} does not group categories, so CHAID grouped those of {listed(categorical)}.")
     others = [name for name in table.frame.columns if name not in {bins.column.name for bins in found}]

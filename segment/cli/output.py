@@ -27,7 +27,10 @@ def tell_notes(title: str, notes: Iterable[str]) -> None:
 
 def add_rows_output(parser: Parser) -> None:
     parser.flag(
-        "output", "Write the input rows with the results: .csv, .tsv, .parquet, .xlsx or .sav.", "-o", metavar="PATH"
+        "output",
+        "Write the input rows with the results: .csv, .tsv, .parquet, .xlsx, .sav or .dta.",
+        "-o",
+        metavar="PATH",
     )
 
 

@@ -197,7 +197,8 @@ class Clustering(Model):
     def _assigned(self, points: Points, covariates: Points | None) -> Array:
         record, fit = self.record, self.record.fit.items
         centres = Centres(*fit["centres"]) if "centres" in fit else None
-        rows = (fit["rows"], np.argsort(record.numbers)[fit["leaf_numbers"] - 1]) if "linkage" in fit else None
+        own_labels = np.append(-1, np.argsort(record.numbers))  # by final number, where 0 is noise
+        rows = (fit["rows"], own_labels[fit["leaf_numbers"]]) if "rows" in fit else None
         if centres is None:
             measure = reconfigure(Measure, record.measure, record.measure_settings, record.measure)
             points = replace(points, metric=FittedMetric(measure, points, fit["learned"]))
@@ -258,7 +259,7 @@ class Clustering(Model):
         """Test whether other columns of the training data differ between the clusters."""
         training, record = self._training(data), self._by_rows()
         rows = np.flatnonzero(record.fit["labels"] >= 0)
-        table = replace(training.table, frame=training.table.frame[rows])
+        table = training.table.take(rows)
         sample, omissions = draw_sample(
             table, declare(table, columns=columns, **level_keywords(levels), **levels), keep_blank_rows=True
         )

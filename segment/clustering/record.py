@@ -31,7 +31,7 @@ class ClusteringRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields
     column_order: list[str]  # of the training table
     numbers: list[int]  # the final number of each of the method's labels
     sizes: list[float]  # by final number; the first is noise
-    # labels (-1 for a row left out), learned, state, stats, figures, parts, settled; centres, or linkage and rows
+    # labels (-1 for a row left out), learned, state, stats, figures, parts, settled; centres, or rows and any linkage
     fit: Contents
     omissions: Omissions
     notes: list[str]

@@ -71,7 +71,9 @@ def run(method: Configured[Clusterer], points: Points, request: Request) -> Outc
     assert clusters.labels is not None
     labels, k = clusters.labels, clusters.k or int(clusters.labels.max()) + 1
     if not (clusters.centres or method.method.assign or clusters.linkage is not None):
-        clusters = replace(clusters, centres=means_and_modes(fitted, labels, k))
+        centres = means_and_modes(fitted, labels, k)
+        if np.array_equal(nearest_centre(fitted, centres), labels):  # or else new rows go by their nearest neighbour
+            clusters = replace(clusters, centres=centres)
     return Outcome(
         spread_labels(method, clusters, fitted, points, request.covariates, first_copy),
         k,
@@ -80,6 +82,11 @@ def run(method: Configured[Clusterer], points: Points, request: Request) -> Outc
         first_copy,
         selection,
     )
+
+
+def goes_by_rows(method: Clusterer, clusters: Clusters) -> bool:
+    """Whether a new row joins the cluster of its nearest training row."""
+    return clusters.linkage is not None or not (clusters.centres or method.assign)
 
 
 def spread_labels(
@@ -96,7 +103,7 @@ def spread_labels(
         return clusters.labels
     labels, rest = clusters.labels[first_copy], np.flatnonzero(first_copy < 0)
     if len(rest):
-        rows = (fitted.values, clusters.labels) if clusters.linkage is not None else None
+        rows = (fitted.values, clusters.labels) if goes_by_rows(method.method, clusters) else None
         labels[rest] = hard(
             assign(
                 method, points.take(rest), covariates and covariates.take(rest), clusters.state, clusters.centres, rows
@@ -116,7 +123,10 @@ def _as_the_method_needs(method: Clusterer, points: Points, request: Request) ->
         )
     if repeated and points.frequency is not None:
         if (points.frequency % 1).any():
-            raise SegmentError(f"{method.name} takes only whole frequencies. Round them, or use kmeans or twostep.")
+            raise SegmentError(
+                f"{method.name} takes only whole frequencies. Round them, use kmeans or twostep, or leave out an SPSS "
+                "file's weight with unweighted=True (--unweighted)."
+            )
         times *= points.frequency
         require_memory(times.sum() * 8 * (points.values.shape[1] + 2), "Repeating the rows", "Use kmeans or twostep.")
     rows = np.repeat(np.arange(len(points)), times.astype(np.intp))
@@ -186,15 +196,25 @@ def assign(
     centres: Centres | None,
     rows: tuple[Floats, Ints] | None,
 ) -> Array:
-    """The method's labels for new points, or their probabilities. `rows` are a hierarchy's values and labels."""
+    """The method's labels for new points, or their probabilities. `rows` are training's values and labels."""
     if method and method.method.assign and rows is None:
         return np.asarray(method.guarded(method.method.assign, points, covariates, state))
     if centres is not None:
         return nearest_centre(points, centres)
     assert rows is not None
     assert isinstance(points.metric, FittedMetric)
-    nearest = points.metric.nearest(points.values, rows[0])
+    nearest = _place_among(points.values, rows[0])
+    if len(new := np.flatnonzero(nearest < 0)):
+        nearest[new] = points.metric.nearest(points.values[new], rows[0])
     return np.where(nearest < 0, -1, rows[1][nearest])
+
+
+def _place_among(values: Floats, known: Floats) -> Ints:
+    """Where each row stands among the known ones, or -1. Under some measures other rows would be as near."""
+    ours, theirs = (pl.DataFrame(each, orient="row", nan_to_null=True) for each in (values, known))
+    places = theirs.with_row_index("place").unique(theirs.columns, keep="first")
+    found = ours.join(places, on=ours.columns, how="left", nulls_equal=True, maintain_order="left")["place"]
+    return found.cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
 
 
 def hard(assigned: Array) -> Ints:

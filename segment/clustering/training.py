@@ -1,6 +1,6 @@
 """The rows that a clustering was made from. A fitted model holds them, and a loaded one is given them again."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import msgspec
 import numpy as np
@@ -27,7 +27,7 @@ def training_of(record: ClusteringRecord, table: Table, method: Clusterer) -> Tr
     if record.options.between == "rows":
         if table.frame.height != len(record.fit["labels"]):
             raise other
-        used = replace(table, frame=table.frame[kept])
+        used = table.take(kept)
     if record.space.columns:
         roles = msgspec.structs.replace(roles, columns=tuple(table.resolve(c.name) for c in record.space.columns))
     settings = record.measure_settings if record.options.measure else {}

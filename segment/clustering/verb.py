@@ -1,6 +1,5 @@
 """`segment.cluster`."""
 
-from dataclasses import replace
 from typing import Annotated, Any
 
 import msgspec
@@ -9,7 +8,7 @@ import numpy as np
 from segment.arrays import sample_rows
 from segment.clustering.model import Clustering
 from segment.clustering.record import ClusteringRecord
-from segment.clustering.running import Outcome, assign, numbering, run
+from segment.clustering.running import Outcome, assign, goes_by_rows, numbering, run
 from segment.clustering.training import Training
 from segment.contents import Contents
 from segment.data.reading import Data, load_table, read_options
@@ -88,6 +87,8 @@ def cluster(
     labels[rows if by_rows and rows is not None else slice(None)] = numbers[outcome.labels]
     assigns = kind.assign is not None and clusters.linkage is None
     fit = _contents(outcome, prepared, numbers) | {"labels": labels, "assigns": assigns}
+    if goes_by_rows(kind, clusters):
+        fit |= {"rows": outcome.fitted.values, "leaf_numbers": numbers[clusters.labels]}
     fit["soft"] = (
         assigns
         and points.table is None
@@ -102,7 +103,7 @@ def cluster(
     if complete is not None:
         omissions.rows["a covariate missing"] = table.frame.height - len(complete)
     notes = [*clusters.notes, *prepared.notes, *(_cautions(points) if by_rows and points.table is None else ())]
-    if kind.saves_rows or clusters.linkage is not None:
+    if kind.saves_rows or "rows" in fit:
         notes.append("To place new rows, a saved copy of this model holds training rows' values, without identifiers.")
     if outcome.first_copy is not None and (blank := int((outcome.first_copy < 0).sum())):
         notes.append(
@@ -127,8 +128,7 @@ def _contents(outcome: Outcome, prepared: Prepared, numbers: np.ndarray) -> dict
     fit = {"state": clusters.state, "stats": dict(clusters.stats), "settled": dict(clusters.settled), "parts": parts}
     fit |= {"figures": dict(clusters.figures), "learned": prepared.metric.space.learned}
     if clusters.linkage is not None:
-        hierarchy = {"linkage": clusters.linkage, "rows": outcome.fitted.values, "first_copy": outcome.first_copy}
-        return fit | hierarchy | {"leaf_numbers": numbers[clusters.labels]}
+        return fit | {"linkage": clusters.linkage, "first_copy": outcome.first_copy}
     return fit | ({"centres": list(clusters.centres)} if clusters.centres else {})
 
 
@@ -138,7 +138,7 @@ def _with_covariates(table: Table, roles: Roles, names: tuple[str, ...]) -> tupl
     if extra is None or extra.complete:
         return table, None
     rows = np.flatnonzero(~np.isnan(extra.values).any(1))
-    return replace(table, frame=table.frame[rows]), rows
+    return table.take(rows), rows
 
 
 @one_blas_thread()

@@ -11,11 +11,11 @@ import numpy as np
 import polars as pl
 
 from segment.arrays import Floats
-from segment.data.spelling import as_code, folded, means_missing, trimmed, yes_no_spellings
-from segment.data.table import DateOrder, DecimalMark, Unit
+from segment.data.spelling import as_code, as_section, folded, means_missing, trimmed, yes_no_spellings
+from segment.data.table import DateOrder, DecimalMark
 from segment.errors import unknown
 from segment.registry.inputs import Level
-from segment.wording import exact
+from segment.wording import clock, exact
 
 Kind = Literal["text", "integer", "number", "boolean", "date", "datetime", "time", "duration"]
 _EPOCH = dt.datetime(1970, 1, 1)
@@ -38,7 +38,10 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     case_sensitive: bool = False
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
-    unit: Unit = ""
+    unit: str = ""
+    largest: float = 100  # above every value of a column of percentages
+    zoned: bool = False  # training's times had a zone, and were moved to UTC
+    separator: str | None = None  # of the training file: one with another may have other conventions too
     formatted: bool = False  # training's numbers or dates were not written plainly
     rare: dict[str, int] = {}  # the rows in each small category, so that a masked report can avoid naming it
 
@@ -72,8 +75,8 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         return code_of
 
     def _key(self, text: str) -> str:
-        number = trimmed(text) if self.kind == "text" else trimmed(text).replace(",", ".")
-        return as_code(number) or (trimmed(text) if self.case_sensitive else folded(text))
+        code = as_section(trimmed(text)) if self.kind == "text" else as_code(trimmed(text).replace(",", "."))
+        return code or (trimmed(text) if self.case_sensitive else folded(text))
 
     def code_of(self, value: object, what: str = "category") -> int:
         """The code of a category that the user has named."""
@@ -92,8 +95,10 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 
     def spell(self, number: float) -> str:
         """A point on a continuous column's scale, in full."""
+        if self.kind == "duration":
+            return clock(number)
         if not self.is_temporal:
-            return exact(number) + (" s" if self.kind == "duration" else "")
+            return exact(number)
         moment = _EPOCH + dt.timedelta(seconds=number * (86_400 if self.kind == "date" else 1))
         return str({"date": moment.date(), "datetime": moment, "time": moment.time()}[self.kind])
 
@@ -101,7 +106,7 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 def label_of(value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
-    return exact(float(value)) if isinstance(value, float | np.floating) else str(value)
+    return exact(float(str(value))) if isinstance(value, float | np.floating) else str(value)
 
 
 def as_list(values: object) -> list[Any]:
@@ -116,6 +121,12 @@ def kind_of(dtype: pl.DataType) -> Kind | None:
     return _KINDS.get(dtype.base_type())
 
 
+def widened(series: pl.Series) -> pl.Series:
+    """Single-precision and decimal numbers as the doubles that they print as: 2.7, and not 2.700000047."""
+    narrow = series.dtype.is_decimal() or (series.dtype.is_float() and series.dtype != pl.Float64)
+    return series.cast(pl.String).cast(pl.Float64) if narrow else series
+
+
 def numbers_of(series: pl.Series) -> Floats:
     """Floats, with NaN for missing. Dates count days, and times seconds, from 1970 in UTC."""
     if isinstance(dtype := series.dtype, pl.Float64):
@@ -125,4 +136,4 @@ def numbers_of(series: pl.Series) -> Floats:
         return np.asarray(series.dt.epoch("us").cast(pl.Float64).to_numpy() / 1e6)
     if kind in ("time", "duration"):
         return np.asarray(series.cast(pl.Duration("us")).to_physical().cast(pl.Float64).to_numpy() / 1e6)
-    return (series.to_physical() if kind == "date" else series).cast(pl.Float64).to_numpy()
+    return (series.to_physical() if kind == "date" else widened(series)).cast(pl.Float64).to_numpy()

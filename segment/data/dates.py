@@ -24,6 +24,10 @@ _LAST_SHORT_YEAR = 49  # 49 is 2049 and 50 is 1950
 LOOKS_LIKE_A_DATE = (
     r"\d[-/.] ?\d{1,2}[-/.] ?\d\d|\d\S{0,2}[- /]?[A-Za-z]{3,9}[- /.,]*\d\d|[A-Za-z]{3}[-. ]+\d{1,2}\D{1,4}\d\d"
 )
+LOOKS_LIKE_A_CLOCK = (
+    r"^(?:(?<days>-?[0-9]{1,6}) days?,? \+?)?(?<minus>-)?(?<hours>[0-9]{1,7}):(?<minutes>[0-5][0-9])"
+    r"(?::(?<seconds>[0-5][0-9](?:\.[0-9]+)?))? ?(?<half>[AaPp][Mm])?$"
+)
 
 
 @dataclass
@@ -31,6 +35,30 @@ class Dates:
     values: pl.Series  # null where the text is not a date
     order: DateOrder | None = None
     doubt: str | None = None
+    open: str | None = None  # a date that another order would read otherwise
+    zoned: bool = False
+
+
+def are_sections(text: pl.Series) -> bool:
+    """2.3.11 numbers a section. A date with dots has a full year, or else two digits for its day and its month."""
+    return bool(text.str.contains(r"^\s*(\d\.\d{1,2}|\d\d\.\d)\.\d{1,2}\s*$").any())
+
+
+def parse_clocks(text: pl.Series) -> pl.Series:
+    """Hours and minutes, with or without days and seconds, as durations."""
+    parts = text.str.strip_chars().str.extract_groups(LOOKS_LIKE_A_CLOCK).struct.unnest()
+    days, seconds = (pl.col(part).cast(pl.Float64).fill_null(0) for part in ("days", "seconds"))
+    hours, half = pl.col("hours").cast(pl.Float64), pl.col("half").str.to_lowercase()
+    hours = pl.when(half.is_null()).then(hours).otherwise(hours % 12 + 12 * (half == "pm"))
+    size = ((hours * 60 + pl.col("minutes").cast(pl.Float64)) * 60 + seconds) * pl.when("minus").then(-1).otherwise(1)
+    micro = ((days * 86_400 + size) * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
+    return parts.with_columns(pl.col("minus").is_not_null()).select(micro).to_series().alias(text.name)
+
+
+def times_if_possible(durations: pl.Series) -> pl.Series:
+    """Those that all fit within a day are times of day. The two share one scale."""
+    micro = durations.dt.total_microseconds()
+    return (micro * 1000).cast(pl.Time) if ((micro >= 0) & (micro < 86_400e6)).all() else durations
 
 
 def parse_dates(text: pl.Series, prefer: DateOrder | None = None) -> Dates:
@@ -66,7 +94,9 @@ def _parse_distinct(text: pl.Series, prefer: DateOrder | None) -> Dates:
     elapsed = parts.select(_time_of_day()).to_series()
     if (elapsed != 0).any():
         values = values.cast(pl.Datetime("us")) + elapsed.cast(pl.Duration("us"))
-    return Dates(values, order, doubt)
+    open_dates = text.filter(found["dmy"] != found["ymd" if order == "ymd" else "mdy"])
+    zoned = bool(text.str.contains(r":\d\d(\.\d+)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)\s*$").any())
+    return Dates(values, order, doubt, min(open_dates, default=None), zoned)
 
 
 def _order(text: pl.Series, found: pl.DataFrame, prefer: DateOrder | None) -> tuple[DateOrder | None, str | None]:

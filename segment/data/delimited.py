@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -13,7 +13,8 @@ import charset_normalizer
 import numpy as np
 import polars as pl
 
-from segment.data.layout import HEAD_ROWS, Header, find_header, is_footnote, trim_body
+from segment.data.header import HEAD_ROWS, Header, find_header
+from segment.data.layout import body_of, is_footnote
 from segment.data.numbers import is_code, parse_numbers
 from segment.data.table import ReadOptions, Table
 from segment.errors import SegmentError
@@ -21,6 +22,7 @@ from segment.wording import counted
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]  # in order of preference
 _SEPARATORS = "\t;,|"
+_OTHER_SEPARATORS = "~^¦§\x01\x1f: "
 _HEAD_BYTES = 1 << 20
 LARGE_BYTES = 1 << 23  # from here on, polars parses plain numbers straight from the file
 _BATCH_ROWS = 50_000
@@ -38,7 +40,7 @@ class Layout:
         return {str(i): pl.String() for i in range(len(self.header.names))}
 
 
-def read_delimited(source: Path | bytes, name: str, options: ReadOptions, typed: bool) -> Table:
+def read_delimited(source: Path | bytes, name: str, options: ReadOptions, typed: bool = False) -> Table:
     """The table as text. With `typed`, a large file's columns of plain numbers come as numbers already."""
     if isinstance(source, Path) and source.stat().st_size > LARGE_BYTES:
         table = _read_in_place(source, name, options, typed)
@@ -74,10 +76,11 @@ def _preference(encodings: list[str], head: str) -> tuple[bool, int]:
     return unreadable, min((_ENCODINGS.index(name) for name in encodings if name in _ENCODINGS), default=0)
 
 
-def _records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+def _records(text: str, separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
     """Each record, with the number of the line on which it ends."""
     csv.field_size_limit(2**31 - 1)
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=separator != " ")
+    lines = io.StringIO(text, newline=None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
     return ((reader.line_num, record) for record in reader)
 
 
@@ -89,6 +92,7 @@ def _layout(head: str, name: str, options: ReadOptions) -> Layout:
         raise SegmentError(f"The separator must be one plain character, not {separator!r}.")
     records = list(islice(_records(head, separator), HEAD_ROWS + (options.header_row or 0)))
     rows = [[] if stated and i == 0 else record for i, (_, record) in enumerate(records)]
+    _refuse_other_dialects([row for row in rows if any(row)], name, options)
     header = find_header(rows, name, options.header_row)
     # Data rows may end in a separator that the header lacks.
     usual = Counter(len(row) for row in rows[header.row :] if row).most_common(1)[0][0]
@@ -99,6 +103,29 @@ def _layout(head: str, name: str, options: ReadOptions) -> Layout:
     lone_returns = "\r" in head and head.removesuffix("\r").count("\r") > head.count("\r\n")
     plain = not lone_returns and not ('"' in head and re.search(f'{re.escape(separator)} +"', head))
     return Layout(separator, header, records[header.row][0], plain)
+
+
+def _refuse_other_dialects(rows: list[list[str]], name: str, options: ReadOptions) -> None:
+    """Lines that would pass for one column, or quotes that would pass for part of the text."""
+    if rows and all(re.fullmatch(r"'.*'", cell.strip()) for cell in rows[0] if cell):
+        raise SegmentError(f"{name} puts its text in single quotes. Export it again with double quotes, or with none.")
+    if options.separator or len(rows) < 3 or any(len(row) > 1 for row in rows):
+        return
+    for mark in _SEPARATORS + _OTHER_SEPARATORS:
+        parts = [re.split(" +" if mark == " " else re.escape(mark), row[0].strip()) for row in rows]
+        numbers = any(re.fullmatch(r"[-\d.,]+", part) for part in parts[-1])
+        if len(parts[0]) < (3 if mark == " " and not numbers else 2) or {len(p) for p in parts} != {len(parts[0])}:
+            continue
+        if mark in _SEPARATORS:
+            raise SegmentError(
+                f"Each line of {name} is in quotes as a whole. Split it into columns, and save it again."
+            )
+        if mark == " " and any("  " in row[0] for row in rows):
+            raise SegmentError(f"The columns of {name} are lined up with spaces. Export it with commas or tabs.")
+        raise SegmentError(
+            f"The columns of {name} seem to be separated by {mark!r}. If so, give that as separator= (--separator); "
+            "if it is a single column, give separator=','."
+        )
 
 
 def _has_row_names(body: list[list[str]], width: int) -> bool:
@@ -137,6 +164,8 @@ def _split_quickly(source: Path | bytes, layout: Layout, schema: dict[str, pl.Da
         return None
     if isinstance(source, bytes) and b'"' not in source:
         return frame
+    if any(_has_inner_quote(block, layout.separator) for block in _blocks(source, layout)):
+        return None  # polars would drop it without a word
     return None if any(_may_hold_lines(series, layout) for series in frame if series.dtype == pl.String) else frame
 
 
@@ -149,17 +178,30 @@ def _may_hold_lines(text: pl.Series, layout: Layout) -> bool:
     return bool((broken.str.count_matches(layout.separator, literal=True) >= between).any())
 
 
-def _all_lines_full(source: Path | bytes, layout: Layout, frame: pl.DataFrame) -> bool:
-    """No line is too long, so all are full if the separators add up."""
-    separators = quotes = 0
+def _blocks(source: Path | bytes, layout: Layout) -> Iterator[bytes]:
+    """The data, in whole lines."""
     with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as stream:
         for _ in range(layout.first_line):
             stream.readline()
-        last = b""
         while block := stream.read(1 << 18):
-            separators += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(layout.separator)))
-            quotes += b'"' in block
-            last = last[-64:] + block
+            yield block + stream.readline()
+
+
+def _has_inner_quote(block: bytes, separator: str) -> bool:
+    """A quote that neither opens nor closes a value, and is not doubled."""
+    if b'"' not in block:
+        return False
+    codes = np.frombuffer(b"\n" + block + b"\n", np.uint8)
+    at, is_edge = np.flatnonzero(codes == ord('"')), np.isin(np.arange(256), list(f'"\r\n{separator}'.encode()))
+    return not (is_edge[codes[at - 1]] | is_edge[codes[at + 1]]).all()
+
+
+def _all_lines_full(source: Path | bytes, layout: Layout, frame: pl.DataFrame) -> bool:
+    """No line is too long, so all are full if the separators add up."""
+    separators, quotes, last = 0, False, b""
+    for block in _blocks(source, layout):
+        separators += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(layout.separator)))
+        quotes, last = quotes or b'"' in block, last[-64:] + block
     if quotes:
         within = frame.select(pl.col(pl.String).str.count_matches(layout.separator, literal=True).sum())
         separators -= sum(within.row(0)) if within.width else 0
@@ -182,7 +224,7 @@ def _split_carefully(text: str, layout: Layout, name: str) -> pl.DataFrame:
 
     def rows() -> Iterator[list[str]]:
         after_gap, footnote, start = False, None, 1
-        for line, record in _records(text, layout.separator):
+        for line, record in _strict_records(text, layout, name):
             start, first = line + 1, start
             if line <= layout.first_line:
                 continue
@@ -206,6 +248,19 @@ def _split_carefully(text: str, layout: Layout, name: str) -> pl.DataFrame:
     return pl.concat(batches).with_columns(pl.all().replace("", None))
 
 
+def _strict_records(text: str, layout: Layout, name: str) -> Iterator[tuple[int, list[str]]]:
+    separator, line = re.escape(layout.separator), 0
+    unpadded = re.sub(rf'"(?<![{separator}"\n]") +(?={separator}|\r?\n|$)', '"', text)
+    try:
+        for line, record in _records(unpadded, layout.separator, strict=True):
+            yield line, record
+    except csv.Error:
+        raise SegmentError(
+            f"Line {line + 1:,} of {name} has a quote that is left open, or one inside quoted text that is not "
+            'doubled. Close it, or export the file again with inner quotes written as "", not \\".'
+        ) from None
+
+
 def _swallowed(record: list[str], separator: str) -> bool:
     """Whether each line of a record of several would be a whole record on its own."""
     telling = len(record) > 2 or any(cell.startswith(separator) for cell in record)  # one comma a line is common
@@ -213,8 +268,8 @@ def _swallowed(record: list[str], separator: str) -> bool:
 
 
 def _table(frame: pl.DataFrame, layout: Layout, name: str) -> Table:
-    frame, notes = trim_body(frame, layout.header.names)
-    return Table(frame, name, notes=layout.header.notes + notes, typed=False, separator=layout.separator)
+    body = body_of(frame, layout.header.names)
+    return Table(body.frame, name, notes=layout.header.notes + body.notes, typed=False, separator=layout.separator)
 
 
 def layout_of(path: Path, options: ReadOptions) -> Layout:
@@ -243,7 +298,7 @@ def _read_in_place(path: Path, name: str, options: ReadOptions, typed: bool) -> 
         numeric = {text.name: dtype for text in sample if (dtype := _plain_type(text)) is not None}
         frame = _split_quickly(path, layout, schema | numeric)
         if frame is not None and not any(_lost_zeros(sample[key], frame[key]) for key in numeric):
-            return _table(frame, layout, name)
+            return replace(_table(frame, layout, name), as_saved=lambda: read_delimited(path, name, options).saved())
     frame = _split_quickly(path, layout, schema)
     return None if frame is None else _table(frame, layout, name)
 

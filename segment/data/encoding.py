@@ -1,19 +1,22 @@
 """Turning a column into compact codes or floats: once for training, and by the saved `Column` for scoring."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 import msgspec
 import numpy as np
 import polars as pl
 
-from segment.arrays import Array, Floats, Ints, code_type, looked_up, tally
-from segment.data.coercion import as_numbers, parsed
-from segment.data.columns import Column, as_list, kind_of, label_of, numbers_of
+from segment.arrays import Array, Flags, Floats, Ints, code_type, looked_up, tally
+from segment.data.coercion import coerce, wrong_kind
+from segment.data.columns import Column, as_list, kind_of, label_of, numbers_of, widened
 from segment.data.factorizing import counts_of, factorize
-from segment.data.spelling import MISSING_IN_NUMBERS, as_code, folded, known_order, natural_key, unify
-from segment.data.table import Reading, Table, Unit
+from segment.data.numbers import parse_numbers
+from segment.data.spelling import as_code, known_order, means_no_number, natural_key, unify
+from segment.data.table import Reading, Table
+from segment.data.units import FRACTION, PERCENT, are_shares, upper_bound
 from segment.errors import SegmentError
 from segment.registry.inputs import Level
 from segment.wording import listed, quoted
@@ -30,12 +33,13 @@ class Feature:
     data: Ints | pl.Series
     declared: bool = False  # the user stated its level
     notes: list[str] = field(default_factory=list)
+    doubtful: Flags | None = None  # new values that could not be read for certain
 
     def values(self) -> Array:
         return numbers_of(self.data) if isinstance(self.data, pl.Series) else self.data
 
     def take(self, rows: Ints) -> Self:
-        return replace(self, data=self.data[rows])
+        return replace(self, data=self.data[rows], doubtful=None)
 
 
 def learn(
@@ -49,25 +53,13 @@ def learn(
 
     With `times`, each value stands for that many rows.
     """
-    kind = kind_of(series.dtype)
-    assert kind is not None
-    seen: dict[str, Any] = {
-        "decimal": reading.decimal,
-        "date_order": reading.date_order,
-        "formatted": reading.formatted,
-    }
-    column = Column(
-        series.name, level, kind, missing=tuple(reading.missing), unit=reading.unit or _unit(series), **seen
-    )
     if level == "continuous":
-        if kind != "text":
-            return Feature(column, series)
-        column = msgspec.structs.replace(column, kind="number")
-        numbers, notes = as_numbers(
-            column, series, Table(series.to_frame(), readings={series.name: reading}), strict=True
-        )
-        return Feature(column, numbers, notes=notes)
-
+        return _learn_quantity(series, reading)
+    if reading.spellings and series.dtype.is_numeric():  # a scale variable of an SPSS file, taken as categories
+        codes, labels = factorize(series)
+        series = pl.Series(series.name, [*(reading.spellings.get(code, code) for code in labels), None]).gather(codes)
+    column = remembered(series, level, reading)
+    kind = column.kind
     codes, labels = factorize(series)
     category: dict[str, str | None] = dict(zip(labels, labels, strict=True))
     names, notes = labels, []
@@ -100,11 +92,36 @@ def learn(
     return Feature(column, codes, notes=notes)
 
 
-def _unit(series: pl.Series) -> Unit:
-    small = series.dtype.is_float() and not any(
-        (np.abs(part.to_numpy()) > 1.5).any() for part in (series.slice(0, 100), series)
+def remembered(series: pl.Series, level: Level, reading: Reading) -> Column:
+    """The column, with how its values were written."""
+    kind = kind_of(series.dtype)
+    assert kind is not None
+    return Column(
+        series.name,
+        level,
+        kind,
+        missing=tuple(reading.missing),
+        decimal=reading.decimal,
+        date_order=reading.date_order,
+        unit=reading.unit or (FRACTION if are_shares(series) else ""),
+        largest=upper_bound(series) if reading.unit == PERCENT and series.dtype.is_numeric() else 100,
+        zoned=reading.zoned or bool(getattr(series.dtype, "time_zone", None)),
+        separator=reading.separator,
+        formatted=reading.formatted,
     )
-    return "fraction" if small else ""
+
+
+def _learn_quantity(series: pl.Series, reading: Reading) -> Feature:
+    if kind_of(series.dtype) != "text":
+        series = widened(series)
+        return Feature(remembered(series, "continuous", reading), series)
+    numbers = parse_numbers(series.cast(pl.String), reading.decimal)
+    written = replace(reading, decimal=numbers.decimal, unit=numbers.unit, formatted=bool(numbers.notes))
+    column = remembered(numbers.values.cast(pl.Float64), "continuous", written)
+    found = coerce(column, series, Table(series.to_frame(), readings={series.name: reading}))
+    if found.unread and found.doubtful is not None and found.values.count() < found.doubtful.sum():
+        raise wrong_kind(column, found.unread)
+    return Feature(column, found.values, notes=found.notes)
 
 
 def _in_code_order(names: list[str], reading: Reading) -> list[str] | None:
@@ -126,36 +143,50 @@ def _recoded(codes: Ints, table: list[int]) -> Ints:
     return looked_up(np.array(table, code_type(max(table))), codes)
 
 
-def conform(column: Column, table: Table) -> Feature:
-    """Encode a new table's column as it was encoded in training."""
+def conform(column: Column, table: Table, flagging: bool = False) -> Feature:
+    """Encode a new table's column as it was encoded in training.
+
+    A caller that is `flagging` marks the doubtful rows. For any other, a column on a doubtful scale is refused.
+    """
     series = table.frame[table.resolve(column.name)]
-    reading, options = table.reading(series.name), table.options
     if kind_of(series.dtype) is None:
         raise SegmentError(f"{series.name!r} in {table.name} is of type {series.dtype}; it should be {column.kind}.")
-    column = msgspec.structs.replace(column, missing=(*column.missing, *options.missing))
-    if not column.is_categorical or (column.is_temporal and series.dtype == pl.String):
-        series, notes = as_numbers(column, series, table)
-        if not column.is_categorical:
-            return Feature(column, series, notes=notes)
+    column = msgspec.structs.replace(column, missing=(*column.missing, *table.options.missing))
+    if column.is_categorical:
+        return _conform_categories(column, series, table)
+    found = coerce(column, series, table)
+    if found.unsettled and not flagging:
+        raise SegmentError(found.unsettled)
+    if len(found.unread) > flagging and not found.values.count():  # one stray word is flagged, even in a lone row
+        raise wrong_kind(column, found.unread)
+    doubtful = None if found.doubtful is None else found.doubtful.to_numpy()
+    return Feature(column, found.values, notes=found.notes, doubtful=doubtful)
 
+
+def _conform_categories(column: Column, series: pl.Series, table: Table) -> Feature:
+    reading = table.reading(series.name)
+    if column.kind not in ("text", "boolean", "integer", "number") and kind_of(series.dtype) != column.kind:
+        series = coerce(column, series, table).values
     codes, labels = factorize(series)
     code_of, missing = column.matcher(), len(column.categories)
     recode = [code_of(label) for label in labels]
+    plain = not column.formatted and all(map(as_code, labels))  # unlike 50% or $500
+    if column.kind == "text" and series.dtype.is_float():  # a number cannot tell 1.1 from 1.10
+        numbers = [as_code(name) for name in column.categories]
+        uses = Counter(numbers)
+        by_number = {number: code if uses[number] == 1 else missing + 1 for code, number in enumerate(numbers)}
+        recode = [by_number.get(label, code) for label, code in zip(labels, recode, strict=True)]
+    elif column.kind in ("integer", "number") and series.dtype == pl.String and not plain:
+        values = coerce(column, pl.Series(series.name, labels, pl.String), table).values
+        recode = [code if v is None else code_of(label_of(v)) for v, code in zip(values, recode, strict=True)]
     saved_as = {name: text for text, name in reading.spellings.items()}
-    numbers: list[object] = [None] * len(labels)
-    if (
-        column.kind in ("integer", "number")
-        and series.dtype == pl.String
-        and labels
-        and (column.formatted or not all(map(as_code, labels)))
-    ):
-        numbers = parsed(column, pl.Series(series.name, labels), table).to_list()  # such as 50% or $500
-    for i, (label, number) in enumerate(zip(labels, numbers, strict=True)):
-        if number is not None:
-            recode[i] = code_of(label_of(number))
+    for i, label in enumerate(labels):
+        if label in reading.spellings and series.dtype.is_numeric() and column.kind == "text":
+            by_label = code_of(reading.spellings[label])  # the file's own label says what its code means
+            recode[i] = by_label if by_label <= missing or label in column.spellings else recode[i]
         elif recode[i] > missing and label in saved_as and saved_as[label] not in column.spellings:
             recode[i] = code_of(saved_as[label])  # an SPSS label, where training saw the bare code
-        elif recode[i] > missing and column.kind != "text" and folded(label) in MISSING_IN_NUMBERS:
+        elif recode[i] > missing and column.kind != "text" and means_no_number(label):
             recode[i] = missing
     unseen = sorted(label for label, code in zip(labels, recode, strict=True) if code > missing)
     notes = [f"training never saw {quoted(unseen)}."] if unseen else []
@@ -165,9 +196,9 @@ def conform(column: Column, table: Table) -> Feature:
 def points_on(column: Column, values: object) -> tuple[float, ...]:
     """Values that the user has typed for a continuous column, as rising numbers on its scale."""
     text = [label_of(value) for value in as_list(values)]
-    plain = Column(column.name, "continuous", column.kind, date_order=column.date_order)
+    plain = Column(column.name, "continuous", column.kind, date_order=column.date_order, unit=column.unit)
     typed = Table(pl.DataFrame([pl.Series(column.name, text, pl.String)]))
-    numbers = numbers_of(as_numbers(plain, typed.frame.to_series(), typed, strict=None)[0])
+    numbers = numbers_of(coerce(plain, typed.frame.to_series(), typed).values)
     if not np.isfinite(numbers).all():
         raise SegmentError(f"{quoted(text)} are not all values that {column.name!r} could hold. Correct them.")
     return tuple(np.unique(numbers).tolist())

@@ -7,6 +7,7 @@ import polars as pl
 
 from segment.arrays import Array, Flags
 from segment.errors import unknown
+from segment.work import refuse_if_forked
 
 _STUDENTS = 4_000
 _INCOMES = ["low", "middle", "high"]
@@ -14,6 +15,7 @@ _INCOMES = ["low", "middle", "high"]
 
 def example(name: str = "retention") -> pl.DataFrame:
     """A synthetic data set, the same on every call. "retention" is 4,000 first-year students."""
+    refuse_if_forked()
     if name != "retention":
         raise unknown("example", name, ["retention"])
     rng, n = np.random.default_rng(2027), _STUDENTS

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from segment.arrays import BLOCK, Floats, Ints, code_type, interval_of, looked_up, tally
-from segment.data.columns import label_of
+from segment.data.columns import label_of, widened
 
 _FEWEST_ROWS_TO_HASH = 12_000
 _SAMPLE = 2_000
@@ -30,10 +30,7 @@ def factorize(series: pl.Series) -> tuple[Ints, list[str]]:
     codes = interval_of(physical.fill_null(0).to_numpy(), cuts[:-1], len(cuts))
     if series.has_nulls():
         codes[series.is_null().to_numpy()] = len(cuts)
-    distinct = distinct.gather(order)
-    if series.dtype == pl.Float32 or series.dtype.is_decimal():
-        distinct = distinct.cast(pl.String).cast(pl.Float64)
-    return codes, [label_of(value) for value in distinct]
+    return codes, [label_of(value) for value in widened(distinct.gather(order))]
 
 
 def counts_of(codes: Ints, labels: list[str], times: Floats | None = None) -> dict[str, float]:

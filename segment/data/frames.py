@@ -12,6 +12,7 @@ import polars as pl
 from segment.data.columns import kind_of, label_of
 from segment.errors import SegmentError
 from segment.wording import quoted
+from segment.work import refuse_if_forked
 
 
 def from_pandas(table: Any) -> pl.DataFrame:
@@ -54,14 +55,17 @@ def series_from_objects(objects: list[Any]) -> pl.Series:
                 [value.item() if isinstance(value, np.generic) else value for value in objects], strict=False
             )
     if all(isinstance(value, Real | Decimal) for value in present):
+        if all(isinstance(value, Decimal) and value.is_finite() for value in present) and present:
+            return pl.Series(objects)
         if not all(isinstance(value, Integral) for value in present):
-            return pl.Series([None if value is None else float(value) for value in objects], dtype=pl.Float64)
+            return pl.Series([None if value is None else float(label_of(value)) for value in objects], dtype=pl.Float64)
         if all(abs(value) < 2**63 for value in present):
             return pl.Series([None if value is None else int(value) for value in objects], dtype=pl.Int64)
     return pl.Series([None if value is None else label_of(value) for value in objects], dtype=pl.String)
 
 
 def as_series(values: Any, name: str) -> pl.Series:
+    refuse_if_forked()
     series = series_from_pandas(values) if hasattr(values, "iloc") else pl.Series(name, values, strict=False)
     if kind_of(series.dtype) is None:
         raise SegmentError(f"{name} must be one column of values, such as frame['retained'].")

@@ -7,6 +7,7 @@ import polars as pl
 
 from segment.data.columns import Column, kind_of, numbers_of
 from segment.data.encoding import learn
+from segment.data.interpretation import with_codes
 from segment.data.reading import Data, checked_reading, load_table
 from segment.data.roles import Names, Ordinals, Roles, declare
 from segment.data.screening import (
@@ -41,6 +42,7 @@ def inspect(
     """
     table = load_table(data, checked_reading(reading))
     roles = declare(table, nominal=nominal, ordinal=ordinal, continuous=continuous, exclude=exclude)
+    table = with_codes(table, roles.nominal)
     columns = [series for series in table.frame if series.name not in roles.exclude]
     rows = in_parallel(lambda series: _describe(series, table, roles), columns, table.frame.height)
     return pl.DataFrame(rows, _SCHEMA)
@@ -55,7 +57,7 @@ def _describe(series: pl.Series, table: Table, roles: Roles) -> dict[str, Any]:
     level = roles.levels.get(name) or inferred_level(series)
     row = {"column": name, "level": level, "distinct": series.drop_nulls().n_unique(), "missing": series.null_count()}
     notes += [f"ambiguous: it {reading.doubt}"] if reading.doubt else []
-    notes += reading.notes
+    notes += reading.notes + ["the file is weighted by it"] * (name == table.weight)
     if level == "continuous" or series.drop_nulls().n_unique() <= MOST_CATEGORIES:
         feature = learn(series, level, reading, roles.orders.get(name))
         notes += [note for note in feature.notes if note not in notes]
@@ -88,7 +90,7 @@ def _spread(series: pl.Series) -> dict[str, Any]:
     if not len(values):
         return {}
     column = Column(series.name, "continuous", kind_of(series.dtype) or "number")
-    spell = column.spell if column.is_temporal else figure
+    spell = figure if column.kind in ("integer", "number", "boolean") else column.spell
     span = {"range": f"{spell(values.min())} to {spell(values.max())}"}
     if column.is_temporal:
         return span

@@ -1,18 +1,26 @@
 """Deciding what a column of text holds: numbers, dates, true and false, or categories."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
-from segment.data.dates import LOOKS_LIKE_A_DATE, parse_dates
+from segment.data.columns import widened
+from segment.data.dates import (
+    LOOKS_LIKE_A_CLOCK,
+    LOOKS_LIKE_A_DATE,
+    are_sections,
+    parse_clocks,
+    parse_dates,
+    times_if_possible,
+)
 from segment.data.factorizing import counts_of, factorize
 from segment.data.numbers import is_code, look_like_numbers, parse_numbers, plain_numbers, with_bounds
-from segment.data.screening import spaced
-from segment.data.spelling import MISSING_IN_NUMBERS, as_code, folded, means_missing, unify
+from segment.data.screening import is_whole, spaced
+from segment.data.spelling import as_code, folded, means_missing, means_no_number, unify
 from segment.data.table import DateOrder, DecimalMark, Reading, ReadOptions, Table
 from segment.wording import counted, quoted, shortened
 from segment.work import in_parallel
@@ -39,8 +47,9 @@ def interpret(table: Table) -> Table:
         reading = table.reading(series.name)
         reading = replace(reading, notes=[*reading.notes], missing=[*reading.missing, *options.missing])
         if series.dtype == pl.String:
-            decimal = options.decimal or reading.decimal or decimal  # a workbook knows its own numbers
-            return _from_text(series, reading, options, decimal, order, table.typed), reading
+            values = _from_text(series, reading, options, decimal, order, table.typed)
+            reading.separator = table.separator if reading.decimal or reading.date_order else None
+            return values, reading
         return _without_declared(series, reading, options), reading
 
     rows = 0 if table.typed else _WORK_PER_VALUE * table.frame.height  # only text takes time
@@ -53,7 +62,22 @@ def interpret(table: Table) -> Table:
             usual = None if table.separator == ";" else reading.likely
             done[i] = column(table.frame[series.name], options.decimal or decimal or usual, options.date_order or order)
     frame = pl.DataFrame([series for series, _ in done])
-    return replace(table, frame=frame, readings={series.name: reading for series, reading in done})
+    readings = {series.name: reading for series, reading in done}
+    return replace(table, frame=frame, readings=readings, as_saved=table.saved)
+
+
+def with_codes(table: Table, nominal: Iterable[str]) -> Table:
+    """Columns that the user calls nominal, as the text that they were saved as if that is like 1.10 or 10.2.11."""
+    frame, readings = table.frame, dict(table.readings)
+    names = [name for name in nominal if frame[name].dtype.is_temporal() or frame[name].dtype.is_float()]
+    saved = table.saved().frame if names else frame
+    for name in names:
+        if name not in saved or saved[name].dtype != pl.String or is_whole(frame[name]):
+            continue
+        text = saved[name].str.strip_chars().set(frame[name].is_null(), None)
+        if text.str.contains(r"^\d+([.:]\d+)*$").all():
+            frame, readings[name] = frame.with_columns(text), Reading(missing=table.reading(name).missing)
+    return replace(table, frame=frame, readings=readings)
 
 
 def conventions(readings: list[Reading]) -> tuple[DecimalMark | None, DateOrder | None]:
@@ -69,7 +93,7 @@ def without(series: pl.Series, missing: Sequence[str]) -> pl.Series:
     """Numbers or dates, with the values that were declared missing set to null."""
     codes = [float(word) for word in missing if as_code(word.strip())]
     if codes and series.dtype.is_numeric():
-        return series.set(series.cast(pl.Float64).is_in(codes).fill_null(False), None)
+        return series.set(widened(series).cast(pl.Float64).is_in(codes).fill_null(False), None)
     days = [word for word in missing if word[:4].isdigit() and "-" in word]
     if days and series.dtype in (pl.Date, pl.Datetime):
         return series.clone().scatter(series.dt.strftime("%Y-%m-%d").is_in(days).arg_true(), None)
@@ -139,33 +163,37 @@ def _as_quantities(
     with_digits = sample.filter(sample.str.contains(r"\d") & ~sample.str.starts_with("#DIV/0"))
     found = Reading()
     if with_digits.str.contains(LOOKS_LIKE_A_DATE).sum() > len(with_digits) / 2:
-        dates = parse_dates(text, order)
-        values, found.date_order, found.doubt = dates.values, dates.order, dates.doubt
-        found.formatted = not with_digits.str.contains(r"^\d{4}-\d\d-").all()
-    elif look_like_numbers(with_digits).sum() > len(with_digits) / 2:
-        numbers = parse_numbers(text, decimal)
-        values, found.decimal, found.doubt = numbers.values, numbers.decimal, numbers.doubt
-        found.notes = [numbers.note] if numbers.note else []
-        whole = not values.dtype.is_float() or not (values != values.round()).any()
-        if (whole and typed) or is_code(text):  # whole numbers that someone stored as text are codes
+        if are_sections(with_digits) and options.date_order is None:
             return None
-        reading.likely, found.formatted = numbers.likely, bool(numbers.note)
-        found.unit = "percent" if with_digits.str.contains("%").any() and (values.abs() > 1.5).any() else ""
+        dates = parse_dates(text, order)
+        values, found.date_order, found.doubt, found.zoned = dates.values, dates.order, dates.doubt, dates.zoned
+        found.formatted = not with_digits.str.contains(r"^\d{4}-\d\d-").all()
+    elif with_digits.str.strip_chars().str.contains(LOOKS_LIKE_A_CLOCK).sum() > len(with_digits) / 2:
+        values = times_if_possible(parse_clocks(text))
+    elif look_like_numbers(with_digits).sum() > len(with_digits) / 2:
+        declared = text.replace(list(options.missing), None) if options.missing else text
+        # A workbook's number cells are written with a point, whatever was typed beside them.
+        numbers = parse_numbers(declared, reading.decimal or decimal, certain=reading.decimal is not None)
+        values, found.decimal, found.doubt, found.notes = numbers.values, numbers.decimal, numbers.doubt, numbers.notes
+        whole = not values.dtype.is_float() or not (values != values.round()).any()
+        if (whole and typed and not found.notes) or is_code(text):  # plain digits that were stored as text are codes
+            return None
+        reading.likely, found.formatted, found.unit = numbers.likely, bool(numbers.notes), numbers.unit or reading.unit
         if values.null_count() > text.null_count() and len(sample) > _FEW_CATEGORIES:
-            values, notes = with_bounds(text, values)
+            values, notes = with_bounds(declared, values)
             found.notes += notes
     else:
         return None
 
     unread = dict(text.filter(values.is_null() & text.is_not_null()).value_counts(name="\0").head(1000).rows())
-    words = [w for w in unread if folded(w) not in MISSING_IN_NUMBERS and not means_missing(w, options.missing)]
+    words = [w for w in unread if not means_no_number(w, options.missing)]
     if found.doubt and values.count() > len(words):
         reading.doubt = found.doubt
         return None
     if not _few(words, sum(unread[word] for word in words), values):
         return None
     reading.decimal, reading.date_order = found.decimal, found.date_order
-    reading.unit, reading.formatted = found.unit, found.formatted
+    reading.unit, reading.formatted, reading.zoned = found.unit, found.formatted, found.zoned
     reading.missing += sorted(word for word in unread if len(word) <= _LONGEST_WORD)
     reading.notes += found.notes
     if typed:

@@ -11,14 +11,16 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from segment.data.delimited import layout_of
+from segment.data.delimited import LARGE_BYTES, layout_of, read_delimited
 from segment.data.table import ReadOptions, Table
 from segment.errors import SegmentError
 from segment.files import path_of
 from segment.wording import counted, quoted
+from segment.work import refuse_if_forked
 
 EngineName = Literal["polars", "duckdb", "spark"]
 _SUFFIXES = {".parquet": "parquet", ".csv": "csv", ".tsv": "csv"}
+_MOST_NOTES = 10
 
 
 def engine_of(data: object) -> EngineName | None:
@@ -60,6 +62,7 @@ def is_lazy(data: object) -> bool:
 
 def scan(data: Any, options: ReadOptions) -> tuple[Any, Table]:
     """The engine's own frame, and a table with its name and options but no rows. CSV files are scanned as text."""
+    refuse_if_forked()
     files = files_of(data)
     if files is None:
         return data, Table(pl.DataFrame(), options=options)
@@ -70,10 +73,16 @@ def scan(data: Any, options: ReadOptions) -> tuple[Any, Table]:
             native.collect_schema()
         return native, blank
     parts = [_scan_csv(file, options) for file in files]
-    for file, (part, _) in zip(files, parts, strict=True):
+    for file, (part, table) in zip(files, parts, strict=True):
         if sorted(part.collect_schema()) != sorted(parts[0][0].collect_schema()):
             raise SegmentError(f"{file} does not have the same columns as {files[0]}. Give files of one shape.")
-    blank.typed, blank.separator = False, parts[0][1]
+        if table.separator != parts[0][1].separator:
+            raise SegmentError(f"{file} does not have the same separator as {files[0]}. Give files of one shape.")
+    notes = [f"{table.name}: {note}" for _, table in parts for note in table.notes]
+    blank.notes = notes[:_MOST_NOTES] + [f"There are {len(notes) - _MOST_NOTES:,} more such notes."] * (
+        len(notes) > _MOST_NOTES
+    )
+    blank.typed, blank.separator = False, parts[0][1].separator
     return pl.concat([part for part, _ in parts], how="diagonal"), blank
 
 
@@ -84,16 +93,22 @@ def _partitions(file: Path) -> dict[str, str]:
     }
 
 
-def _scan_csv(file: Path, options: ReadOptions) -> tuple[pl.LazyFrame, str]:
-    layout = layout_of(file, options)
-    names = [name or f"column_{i + 1}" for i, name in enumerate(layout.header.names)]
-    rows = pl.scan_csv(
-        file, has_header=False, separator=layout.separator, skip_lines=layout.first_line, glob=False,
-        schema=dict.fromkeys(names, pl.String),
-    )  # fmt: skip
-    rows = rows.filter(pl.any_horizontal(pl.all() != ""))  # an empty line is no row
-    more = {name: pl.lit(value) for name, value in _partitions(file).items() if name not in names}
-    return rows.with_columns(**more), layout.separator
+def _scan_csv(file: Path, options: ReadOptions) -> tuple[pl.LazyFrame, Table]:
+    """A file that could have been made by hand is read as it would be on its own; a larger one is streamed."""
+    if file.stat().st_size <= LARGE_BYTES:
+        table = read_delimited(file, file.name, options)
+        rows = pl.defer(lambda: read_delimited(file, file.name, options).frame, schema=table.frame.schema)
+        table.frame = table.frame.clear()
+    else:
+        layout = layout_of(file, options)
+        table = Table(pl.DataFrame(), file.name, notes=layout.header.notes, separator=layout.separator)
+        schema = {name or f"column_{i + 1}": pl.String for i, name in enumerate(layout.header.names)}
+        rows = pl.scan_csv(
+            file, has_header=False, separator=layout.separator, skip_lines=layout.first_line, glob=False, schema=schema
+        )
+        rows = rows.filter(pl.any_horizontal(pl.all() != ""))  # an empty line is no row
+    more = {name: pl.lit(value) for name, value in _partitions(file).items() if name not in rows.collect_schema()}
+    return rows.with_columns(**more), table
 
 
 @contextmanager
@@ -153,10 +168,9 @@ def sampled(data: Any, options: ReadOptions) -> Table:
 
 def sample_of_table(table: Table, size: int, total: int) -> Table:
     if table.frame.height > size:
-        table.frame = table.frame[pl.int_range(table.frame.height, eager=True).sample(size, seed=0).sort()]
+        table = table.take(pl.int_range(table.frame.height, eager=True).sample(size, seed=0).sort().to_numpy())
     if table.frame.height < total:
         table.notes.append(f"Used a random sample of {table.frame.height:,} of the {counted(total, 'row')}.")
-        table.as_saved = None
     return table
 
 

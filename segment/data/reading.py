@@ -23,6 +23,7 @@ from segment.data.table import DateOrder, DecimalMark, ReadOptions, Table, refus
 from segment.errors import SegmentError, SegmentWarning, unknown
 from segment.files import path_of
 from segment.registry.settings import checked
+from segment.work import refuse_if_forked
 
 Data = Any  # a polars or pandas frame, or a path; pandas is optional, so it cannot be named here
 
@@ -45,15 +46,18 @@ def read(
     encoding: str | None = None,
     header_row: int | None = None,
     sample: int | None = None,
+    unweighted: bool = False,
 ) -> pl.DataFrame:
     """Read a file as every verb reads it. Whatever was skipped, merged or taken as missing is given as a warning.
 
     The options are needed only where a file is ambiguous; `missing` names more values that mean missing.
     """
     given = {"sheet": sheet, "missing": missing, "decimal": decimal, "date_order": date_order, "sample": sample}
-    options = read_options(given | {"separator": separator, "encoding": encoding, "header_row": header_row})
-    table = load_table(path, options)
+    given |= {"separator": separator, "encoding": encoding, "header_row": header_row, "unweighted": unweighted}
+    table = load_table(path, read_options(given))
     settle(table, table.frame.columns)
+    if table.weight:
+        table.notes.append(f"The file is weighted by {table.weight}, and a frame is not. Give it as frequency=.")
     if notes := table.all_notes():
         warnings.warn("\n  ".join([f"While reading {table.name}:", *notes]), SegmentWarning, stacklevel=2)
     return table.frame
@@ -86,6 +90,7 @@ def open_table(data: Data, options: ReadOptions | None = None, typed: bool = Fal
     """The data as saved: the columns of a text file are still text."""
     if isinstance(data, Table):
         return data
+    refuse_if_forked()
     table = _opened(data, options or ReadOptions(), typed)
     refuse_patterns(table.frame.columns, table.name)
     wide = [_in_64_bits(series) for series in table.frame if isinstance(series.dtype, pl.Int128 | pl.UInt128)]

@@ -41,6 +41,10 @@ class Roles(msgspec.Struct, frozen=True, omit_defaults=True):
     event: str | None = None
     kept: tuple[str, ...] = ()  # named in some other setting, and so never set aside
 
+    @property
+    def nominal(self) -> list[str]:
+        return [name for name, level in self.levels.items() if level == "nominal"]
+
 
 def resolve_names(table: Table, names: Names) -> tuple[str, ...]:
     """Column names from one name, a list, or a list typed with commas."""
@@ -79,6 +83,10 @@ def declare(
     }
     target, frequency, weight = (None if name is None else table.resolve(name) for name in (target, frequency, weight))
     chosen = None if columns is None else resolve_names(table, columns)
+    if table.weight and frequency is None and weight != table.weight:
+        frequency = table.weight
+        if frequency == target or frequency in (chosen or ()):
+            raise SegmentError(f"{table.name} is weighted by {frequency!r}. To use that column, add unweighted=True.")
     special = [name for name in (target, frequency, weight) if name is not None]
     for name in special:
         if special.count(name) > 1 or name in (chosen or ()):

@@ -3,9 +3,8 @@
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 _SHORT = 6  # significant digits that need no tidying
+_CLOCKS = ("datetime", "time", "duration")
 _CLOCK_STEPS = (86_400.0, 3_600.0, 60.0, 1.0)
 
 
@@ -15,7 +14,6 @@ def roundest(low: float, high: float, near: float, kind: str = "number") -> floa
         return _beside_infinity(low, high)
     if low <= 0 < high:
         return 0.0
-    high = _clear_of_single_precision(low, high, kind)
     for candidates in _neighbours(near, high - low, kind):
         if inside := [number for number in candidates if low <= number < high]:
             return min(inside, key=lambda number: abs(number - near))
@@ -31,9 +29,8 @@ def tidy(cut: float, low: float, high: float, kind: str = "number") -> float:
         return _beside_infinity(low, high)
     if kind == "date":
         return float(math.floor(cut))
-    high = _clear_of_single_precision(low, high, kind)
     cut = min(max(cut, low), math.nextafter(high, low))
-    short = float(round(cut)) if kind in ("datetime", "time") else float(f"{cut:.{_SHORT}g}")
+    short = float(round(cut)) if kind in _CLOCKS else float(f"{cut:.{_SHORT}g}")
     if low <= short < high and math.isclose(short, cut, rel_tol=1e-14):
         return short
     if cut.is_integer() and abs(cut) < 1e15:
@@ -41,17 +38,9 @@ def tidy(cut: float, low: float, high: float, kind: str = "number") -> float:
     return roundest(low / 2 + cut / 2, max(cut / 2 + high / 2, math.nextafter(cut, high)), cut, kind)
 
 
-def _clear_of_single_precision(low: float, high: float, kind: str) -> float:
-    """A Float32 0.2 is a little over 0.2, but prints as 0.2 and equals it in some databases, so a cut must be lower."""
-    if kind != "number" or not 1e-37 < abs(high) < 1e38 or float(single := np.float32(high)) != high:
-        return high
-    bound = (high + float(np.nextafter(single, np.float32(-np.inf)))) / 2
-    return bound if bound > low else high
-
-
 def _neighbours(near: float, gap: float, kind: str) -> Iterator[list[float]]:
     """The round numbers about `near`, for ever finer steps."""
-    if kind in ("date", "datetime", "time"):
+    if kind in ("date", *_CLOCKS):
         for step in (1.0,) if kind == "date" else _CLOCK_STEPS:
             yield [(near // step + shift) * step for shift in (0, 1, -1)]
     # A step wider than the gap has at most one multiple in it, which is then also the roundest for any wider step.

@@ -10,6 +10,7 @@ import polars as pl
 from segment.arrays import Array, Flags, Floats, Ints, looked_up, tally
 from segment.data.columns import Column, kind_of, numbers_of
 from segment.data.encoding import Feature, conform
+from segment.data.interpretation import with_codes
 from segment.data.reading import settle
 from segment.data.roles import LevelRule, Roles, SetAside, encode, select
 from segment.data.screening import distinct_up_to, inferred_level, is_whole
@@ -22,6 +23,7 @@ from segment.wording import counted, listed
 MOST_CLASSES = 200
 NO_TARGET = Column("", "nominal", "text", ("all",))  # one class, which holds every row
 _FEW_VALUES = 10
+_HANDFUL = 10
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Omissions(msgspec.Struct, frozen=True):
     rows: dict[str, int]  # reason -> rows
     columns: list[SetAside]
     reading: list[str]
+    cautions: list[str] = []  # what a reader must know first, so they open the findings
 
     def notes(self) -> list[str]:
         notes = [f"Left out {counted(n, 'row')} with {reason}." for reason, n in self.rows.items()]
@@ -84,14 +87,16 @@ def draw_sample(
     keep_blank_rows: bool = False,
 ) -> tuple[Sample, Omissions]:
     """Encode a table for training. With `classes_only`, a whole-number target of few values is nominal."""
-    target = Feature(NO_TARGET, np.zeros(with_rows(table).frame.height, np.uint8))
+    table = with_codes(with_rows(table), roles.nominal)
+    target = Feature(NO_TARGET, np.zeros(table.frame.height, np.uint8))
     if roles.target is not None:
         series = table.frame[roles.target]
         target = encode(table, series, roles, target_level(table, series, roles, classes_only))
     rows, left_out, outcome, frequency, weight = _usable_rows(table, roles, without_na_class(target, roles))
     frame = table.frame if rows is None else table.frame[rows]
     sample = Sample([], target.column, outcome, frequency, weight, rows)
-    selection = select(table, frame, roles, sample.cases, level_of)
+    # Unique values are categories in a table of counts, but identifiers among a file's weighted respondents.
+    selection = select(table, frame, roles, len(sample) if roles.frequency == table.weight else sample.cases, level_of)
     sample = replace(sample, features=selection.features)
     # A lone predictor's missing values are a category, since there would otherwise be nothing to compare them by.
     if (
@@ -107,7 +112,13 @@ def draw_sample(
     used = [target, *selection.features]
     notes = table.all_notes([feature.column.name for feature in used])
     notes += [f"{feature.column.name}: {note}" for feature in used for note in feature.notes]
-    return with_present_classes(sample), Omissions(left_out, selection.set_aside, list(dict.fromkeys(notes)))
+    omissions = Omissions(left_out, selection.set_aside, list(dict.fromkeys(notes)))
+    if table.weight and table.weight == roles.frequency:
+        omissions.cautions.append(
+            f"Cases are weighted by {table.weight}, as the SPSS file declares. "
+            "To count each row once, add unweighted=True (--unweighted)."
+        )
+    return with_present_classes(sample), omissions
 
 
 def conform_sample(table: Table, roles: Roles, target: Column, columns: list[Column]) -> tuple[Sample, dict[str, int]]:
@@ -132,6 +143,8 @@ def target_level(table: Table, series: pl.Series, roles: Roles, classes_only: bo
         raise SegmentError(f"The target {name!r} holds dates or times. Turn it into a number, such as days elapsed.")
     if level == "continuous" and distinct_up_to(series, _FEW_VALUES) <= _FEW_VALUES and is_whole(series):
         if roles.event is None and not classes_only:
+            if table.reading(name).scale:
+                return level
             raise SegmentError(
                 f"The target {name!r} has only a few whole values, which may be classes or amounts. Say which with "
                 "nominal=, ordinal= or continuous= (--nominal, --ordinal, --continuous), or name a class with event=."
@@ -232,4 +245,21 @@ def choose_event(sample: Sample, roles: Roles) -> int | None:
     if roles.event is not None:
         return sample.target.code_of(roles.event, "class")
     totals = tally(sample.outcome, sample.classes, sample.frequency)
-    return sample.classes - 1 - int(totals[::-1].argmin())  # of equals the last: 1, true or yes
+    return rarest_class(totals, tally(sample.outcome, sample.classes))
+
+
+def rarest_class(cases: Floats, rows: Floats) -> int:
+    """Of equals the last: 1, true or yes. A handful among many is a slip, or too few to study, and is passed over."""
+    handful = (np.maximum(cases, rows) < _HANDFUL) & (cases < cases.sum() / 20)
+    ranked = np.where((cases > 0) & (~handful | handful.all()), cases, np.inf)
+    return len(cases) - 1 - int(ranked[::-1].argmin())
+
+
+def passed_over(sample: Sample, roles: Roles, event: int | None) -> list[str]:
+    """A note on the classes that are rarer than the default event."""
+    if event is None or roles.event is not None:
+        return []
+    totals = tally(sample.outcome, sample.classes, sample.frequency)
+    rarer = [name for name, n in zip(sample.target.categories, totals, strict=True) if n < totals[event]]
+    note = f"The event is {sample.target.categories[event]!r}, since the rarer classes have only a handful of cases."
+    return [f"{note} Name another with event= (--event)."] if rarer else []

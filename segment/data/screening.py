@@ -1,5 +1,6 @@
 """What a column's values say about how it should be used."""
 
+import math
 import re
 from functools import lru_cache
 from typing import cast
@@ -79,14 +80,21 @@ def inferred_level(series: pl.Series) -> Level:
 
 
 def is_whole(series: pl.Series) -> bool:
-    if not series.dtype.is_float():
+    if not series.dtype.is_float() and not series.dtype.is_decimal():
         return series.dtype.is_integer()
-    values = _present(series).to_numpy()
+    values = _present(series).cast(pl.Float64).to_numpy()
     return bool((np.isfinite(values) & (values == np.floor(values))).all())
 
 
 def _is_named_like_an_id(name: str) -> bool:
     return bool(_words(name) & _ID_WORDS or _ID_ENDING.search(name.lower()))
+
+
+def _is_long_and_of_one_length(series: pl.Series) -> bool:
+    if not all(1e6 <= value < math.inf for value in series.head(3).drop_nulls()):  # spares most columns a pass
+        return False
+    low, high = (cast(float, end) or 0 for end in (series.min(), series.max()))
+    return 1e6 <= low <= high < math.inf and len(str(int(low))) == len(str(int(high)))
 
 
 def reason_to_set_aside(series: pl.Series, cases: float) -> str | None:
@@ -98,9 +106,8 @@ def reason_to_set_aside(series: pl.Series, cases: float) -> str | None:
         values = (series.fill_nan(None) if series.dtype.is_float() else series).unique()
         if len(values) < 2:
             return "constant" if values.count() else "empty"
-    if series.dtype == pl.Enum or not (
-        kind == "text" or (series.dtype.is_numeric() and _is_named_like_an_id(series.name))
-    ):
+    numbered = series.dtype.is_numeric() and (_is_named_like_an_id(series.name) or _is_long_and_of_one_length(series))
+    if series.dtype == pl.Enum or not (kind == "text" or numbered):
         return None
     if len(series) > 200 and (head := series.slice(0, 200)).count() == 200 and head.n_unique() < 100:
         return None

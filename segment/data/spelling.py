@@ -3,13 +3,14 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
 from segment.wording import exact, listed, quoted
 
-_ERRORS = {"#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
+_ERRORS = {"#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#spill!", "#calc!", "#getting_data"}
+_ERRORS |= {"#field!", "#blocked!", "#connect!", "#busy!", "#unknown!", "#python!"}
 # Nobody names a category like this. "NA" and "None" are not here: they are North America and no financial aid.
 MISSING_IN_TEXT = frozenset({"", "n/a", "null", "<na>", "\\n", "(null)", "(blank)", ".", "?", *_ERRORS})
 MISSING_IN_NUMBERS = MISSING_IN_TEXT | {
@@ -24,6 +25,8 @@ _NUMBER_WITHIN = re.compile(r"((?:^-)?\d+(?:,\d{3})*(?:\.\d+)?)", re.ASCII)
 _FEWEST_NAMES = 20
 _SLIP = 0.05  # a spelling of a code that is rarer than this is a slip of the shift key
 
+_BELOW = re.compile(r"\s*(<|≤|under|below|less|fewer|up to)", re.IGNORECASE)
+_NOTHING = re.compile(r"\s*(none|never|zero|nil|no\b(?! (answer|response|opinion|data|reply)))", re.IGNORECASE)
 _SEASONS = ("winter", "spring", "summer", "fall", "autumn")
 _TERM = re.compile(rf"({'|'.join(_SEASONS)}) ?(\d{{4}})")
 _SCALES = [
@@ -59,6 +62,12 @@ def as_code(text: str) -> str | None:
     return str(int(number)) if number == int(number) else exact(float(number))
 
 
+def as_section(text: str) -> str | None:
+    """As `as_code`, but 1.1 and 1.10 stay two, as they are among the codes of a text column."""
+    code = as_code(text)
+    return str(Decimal(text)) if code and not code.lstrip("-").isdigit() else code
+
+
 def yes_no_spellings(categories: Iterable[str]) -> dict[str, str]:
     """For a yes-or-no column, the other words for each answer. Databases and spreadsheets swap them freely."""
     by_key = {folded(category): category for category in categories}
@@ -75,6 +84,12 @@ def means_missing(text: str, declared: Iterable[str] = ()) -> bool:
     return any(key == folded(word) or (as_code(key) or key) == as_code(word) for word in declared)
 
 
+def means_no_number(text: str, declared: Iterable[str] = ()) -> bool:
+    """Among numbers and dates more words mean missing, and so do Stata's .a to .z."""
+    key = folded(text)
+    return key in MISSING_IN_NUMBERS or bool(re.fullmatch(r"\.[a-z_]", key)) or means_missing(text, declared)
+
+
 def natural_key(text: str) -> tuple[list[tuple[float, str]], str]:
     """Sorts "2" before "10", and ignores case."""
     parts = _NUMBER_WITHIN.split(text.casefold())
@@ -82,21 +97,30 @@ def natural_key(text: str) -> tuple[list[tuple[float, str]], str]:
 
 
 def known_order(categories: Iterable[str]) -> list[str] | None:
-    """The categories from low to high, if they form a well-known scale or each holds a number."""
-    names = list(categories)
-    for scale in _SCALES:
-        steps = scale.split("|")
-        if all(folded(name) in steps for name in names):
-            return sorted(names, key=lambda name: steps.index(folded(name)))
-    terms = {name: _TERM.fullmatch(folded(name)) for name in names}
-    if all(terms.values()):
-        return sorted(names, key=lambda name: (terms[name][2], _SEASONS.index(terms[name][1])))  # type: ignore[index]
-    numbers = {name: natural_key(name)[0][1:2] for name in names}
-    units = {unit for name in names for unit in re.findall(r"hour|day|week|month|year|\dk\b", folded(name))}
-    if all(numbers.values()) and len(units) < 2:  # 6 months comes before 1 year
-        below = re.compile(r"\s*(<|≤|under|below|less|up to)", re.IGNORECASE)
-        return sorted(names, key=lambda name: (numbers[name], not below.match(name), natural_key(name)))
-    return None
+    """The categories from low to high, if at least half are on a well-known scale or hold a number.
+
+    Any others come last, such as "Prefer not to say", unless they mean nothing or less, such as "None".
+    """
+    names = sorted(categories, key=natural_key)
+    places = max(_placings(names), key=len)
+    if len(places) < len(names) and (len(places) < 2 or 2 * len(places) < len(names)):
+        return None
+    least = [name for name in names if name not in places and (_NOTHING.match(name) or _BELOW.match(name))]
+    least.sort(key=lambda name: not _NOTHING.match(name))
+    return [*least, *sorted(places, key=places.__getitem__), *(n for n in names if n not in places and n not in least)]
+
+
+def _placings(names: list[str]) -> Iterator[dict[str, tuple[object, ...]]]:
+    """For each way to order labels, the places of those that it knows."""
+    keys = {name: folded(name) for name in names}
+    for steps in (scale.split("|") for scale in _SCALES):
+        yield {name: (steps.index(key),) for name, key in keys.items() if key in steps}
+    terms = {name: term for name, key in keys.items() if (term := _TERM.fullmatch(key))}
+    yield {name: (term[2], _SEASONS.index(term[1])) for name, term in terms.items()}
+    numbers = {name: number for name in names if (number := natural_key(name)[0][1:2])}
+    units = {unit for name in numbers for unit in re.findall(r"hour|day|week|month|year|\dk\b", keys[name])}
+    if len(units) < 2:  # 6 months comes before 1 year
+        yield {name: (number, not _BELOW.match(name)) for name, number in numbers.items()}
 
 
 @dataclass
@@ -119,7 +143,8 @@ def unify(
 ) -> Unified:
     """Decide which spellings are one category. Each takes its commonest spelling; `count` is called only if need be."""
     keys = set(map(folded, labels))
-    plain = len(keys) == len(labels) and "na" not in keys and all(text == trimmed(text) for text in labels)
+    spelt = {text: _without_idle_zeros(trimmed(text), keys) for text in labels}
+    plain = len(keys) == len(labels) and "na" not in keys and all(text == name for text, name in spelt.items())
     doubtful = labels if declared_missing or not keys.isdisjoint(_MISSING_KEYS) else ()
     if plain and not any(means_missing(text, declared_missing) for text in doubtful):
         return Unified(dict(zip(labels, labels, strict=True)), False, [])
@@ -128,7 +153,7 @@ def unify(
     families: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for text, n in counts.items():
         if text not in category:
-            families[folded(text)][trimmed(text)] += n
+            families[folded(spelt[text])][spelt[text]] += n
     if "na" in families and yes_no_spellings(families.keys() - {"na"}):
         category |= {text: None for text in counts if folded(text) == "na"}
         del families["na"]
@@ -140,8 +165,8 @@ def unify(
         sensitive, disputed = True, []  # names or identifiers: merging two would make one row pass for another
     for text in counts:
         if text not in category:
-            family = families[folded(text)]
-            category[text] = trimmed(text) if sensitive else min(family, key=lambda n: (-family[n], n.isupper(), n))
+            family = families[folded(spelt[text])]
+            category[text] = spelt[text] if sensitive else min(family, key=lambda n: (-family[n], n.isupper(), n))
 
     unified = Unified(category, sensitive, [])
     if merged := [f"{text!r} as {name!r}" for text, name in sorted(unified.variants.items()) if text != name]:
@@ -151,6 +176,12 @@ def unify(
     if words := [text for text in unified.missing if text.strip()]:
         unified.notes.append(f"read {quoted(words)} as missing ({sum(counts[word] for word in words):,.0f} in all).")
     return unified
+
+
+def _without_idle_zeros(text: str, known: set[str]) -> str:
+    """1.0 is 1, where the column has both."""
+    whole, point, zeros = text.partition(".")
+    return whole if point and whole.isdigit() and zeros and not zeros.strip("0") and whole in known else text
 
 
 def _are_codes(family: Mapping[str, float]) -> bool:

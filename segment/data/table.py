@@ -3,19 +3,19 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 import polars as pl
 
+from segment.arrays import Ints
 from segment.errors import SegmentError, unknown
 from segment.registry.settings import Settings, about
 
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
-Unit = Literal["", "percent", "fraction"]  # written as 12.5%, or with every value from -1.5 to 1.5
 
 
 class ReadOptions(Settings, frozen=True, omit_defaults=True):
@@ -29,6 +29,7 @@ class ReadOptions(Settings, frozen=True, omit_defaults=True):
     sample: Annotated[Annotated[int, msgspec.Meta(ge=1)] | None, about("Use only this many rows, drawn at random.")] = (
         None
     )
+    unweighted: Annotated[bool, about("Do not apply the weight variable that an SPSS file names.")] = False
 
 
 @dataclass
@@ -40,10 +41,33 @@ class Reading:
     missing: list[str] = field(default_factory=list)
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
-    unit: Unit = ""
+    unit: str = ""
+    separator: str | None = None  # of the file, where the decimal mark or the date order could matter
+    zoned: bool = False  # its times were written with a zone
+    scale: bool = False  # the file declares it a quantity
     formatted: bool = False  # its numbers or dates were not written plainly
     likely: DecimalMark | None = None  # see `Numbers`
     doubt: str | None = None  # an ambiguity; it is an error only if the column is used
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A file's rows with no value interpreted, and what else it takes to write them back."""
+
+    frame: pl.DataFrame
+    package: Literal["", "excel", "spss", "stata", "sas"] = ""
+    stored: dict[str, pl.Series] = field(default_factory=dict)  # columns in a form that only their package has
+    formats: dict[str, pl.Series] = field(default_factory=dict)  # of a workbook's cells
+    tags: dict[str, pl.Series] = field(default_factory=dict)  # the letters of missing values such as Stata's .a
+    dictionary: Any = None  # pyreadstat's: labels, levels, formats and missing values
+    weight: str | None = None
+
+    def take(self, rows: Ints) -> "Saved":
+        stored, formats, tags = (
+            {name: series.gather(rows) for name, series in part.items()}
+            for part in (self.stored, self.formats, self.tags)
+        )
+        return replace(self, frame=self.frame[rows], stored=stored, formats=formats, tags=tags)
 
 
 @dataclass
@@ -57,12 +81,14 @@ class Table:
     readings: dict[str, Reading] = field(default_factory=dict)
     typed: bool = True  # False where text may stand for numbers and dates, as in CSV files and workbooks
     separator: str | None = None
-    as_saved: Callable[[], pl.DataFrame] | None = None  # the same rows, with no value interpreted
-    dictionary: dict[str, Any] = field(default_factory=dict)  # labels and missing values, as pyreadstat writes them
+    weight: str | None = None  # the column that the file is weighted by
+    as_saved: Callable[[], Saved] | None = None  # if the frame is not as saved
 
-    @property
-    def is_workbook(self) -> bool:
-        return not self.typed and self.separator is None
+    def saved(self) -> Saved:
+        return self.as_saved() if self.as_saved else Saved(self.frame)
+
+    def take(self, rows: Ints) -> "Table":
+        return replace(self, frame=self.frame[rows], as_saved=lambda: self.saved().take(rows))
 
     def reading(self, column: str) -> Reading:
         return self.readings.get(column) or Reading()

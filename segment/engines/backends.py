@@ -4,26 +4,25 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
 import polars as pl
 from sqlglot import exp
 
-from segment.data.coercion import as_numbers
+from segment.data.coercion import coerce
 from segment.data.columns import Column, numbers_of
 from segment.data.lazy import engine_of, fetch, scanning
 from segment.data.table import Table
 from segment.engines.steps import Step
 from segment.errors import SegmentError
-from segment.export.sql_terms import SOURCE, Terms
+from segment.export.dialects import SOURCE, dialect_named
+from segment.export.sql_terms import Terms
 from segment.work import announced
 
 _VALUES_AT_ONCE = 8_000_000
-_SINCE_1970 = {
-    "duckdb": {"date": "CAST({} AS DATE) - DATE '1970-01-01'", "datetime": "epoch_us({}) / 1e6"},
-    "spark": {"date": "unix_date({})", "datetime": "unix_micros(CAST({} AS TIMESTAMP)) / 1e6D"},
-}
+_MICROSECONDS = {"duckdb": "epoch_us", "spark": "unix_micros"}
 
 
 class Backend(ABC):
@@ -73,11 +72,11 @@ class PolarsBackend(Backend):
 
         def numbers(column: Column) -> pl.Expr:
             def convert(series: pl.Series) -> pl.Series:
-                found, notes = as_numbers(column, series, replace(self.table, frame=series.to_frame()), strict=None)
-                self.notes.update(f"{column.name}: {note.partition(' (')[0].rstrip('.')}." for note in notes)
-                return pl.Series(numbers_of(found), nan_to_null=True)
+                found = coerce(column, series, replace(self.table, frame=series.to_frame()))
+                self.notes.update(f"{column.name}: {note.partition(' (')[0].rstrip('.')}." for note in found.notes)
+                return pl.Series(numbers_of(found.values), nan_to_null=True)
 
-            plain = schema[column.name].is_numeric() and not column.missing
+            plain = (schema[column.name].is_integer() or schema[column.name] == pl.Float64) and not column.missing
             stored = pl.col(column.name)
             return (
                 stored.cast(pl.Float64).fill_nan(None)
@@ -108,6 +107,10 @@ class PolarsBackend(Backend):
 
 
 class SqlBackend(Backend):
+    @cached_property
+    def schema(self) -> pl.Schema:
+        return fetch(self.native.limit(0)).schema
+
     def query(self, native: Any, sql_for: Any) -> Any:
         """Run the SELECT that `sql_for` writes for a table's name."""
         view = f"segment_{uuid.uuid4().hex}"
@@ -125,13 +128,14 @@ class SqlBackend(Backend):
                 raise SegmentError(
                     f"{dialect} cannot count {column.name!r} in this form. Cast it to a number or a date."
                 )
-            terms = Terms(column, dialect)
+            terms = Terms(column, dialect_named(dialect), self.schema[column.name])
             if column.kind in ("text", "boolean"):
                 value = exp.cast(terms.stored, "TEXT").sql(dialect)
             elif column.is_temporal:
-                value = f"CAST({_SINCE_1970[dialect][column.kind].format(terms.stored.sql(dialect))} AS DOUBLE)"
+                seconds = f"CAST({_MICROSECONDS[dialect]}({terms.value.sql(dialect)}) AS DOUBLE) / 1000000"
+                value = f"CAST(FLOOR({seconds} / 86400) AS DOUBLE)" if column.kind == "date" else seconds
             else:
-                value = terms.number_or_null().sql(dialect)
+                value = terms.value.sql(dialect)
             listed.append(f"{value} AS {alias}")
         return nw.from_native(
             self.query(self.native, lambda view: f"SELECT {', '.join(listed)} FROM {view} AS {SOURCE}")

@@ -64,18 +64,14 @@ def predict(model: Model, data: Any, options: ReadOptions) -> Any:
     native, blank = scan(data, options)
     if engine_of(native) == "polars":
         return in_batches(native, blank, model.score)
-    backend, columns = SqlBackend(native, blank), list(native.columns)
+    backend = SqlBackend(native, blank)
     if isinstance(model, Tree):
-        _require(model.grown.used(), columns)
-        return backend.query(native, lambda view: tree_query(model.record, view, backend.name, columns, flagged=True))
+        return backend.query(native, lambda view: tree_query(model.record, view, backend.name, backend.schema))
     if isinstance(model, Binning):
-        _require([bins.column.name for bins in model.record.columns], columns)
-        return backend.query(
-            native, lambda view: bins_query(model.record, view, backend.name, model.record.options.into, columns)
-        )
+        into = model.record.options.into
+        return backend.query(native, lambda view: bins_query(model.record, view, backend.name, into, backend.schema))
     if isinstance(model, Clustering):
-        _require([column.name for column in model.record.space.columns], columns)
-        return backend.query(native, lambda view: clusters_query(model.record, view, backend.name, columns))
+        return backend.query(native, lambda view: clusters_query(model.record, view, backend.name, backend.schema))
     raise SegmentError(f"This {model.kind} cannot score in {backend.name}. Give it a polars frame, eager or lazy.")
 
 
@@ -84,20 +80,9 @@ def transform(model: Binning, data: Any, into: Any, options: ReadOptions) -> Any
     record = model.record
     if engine_of(native) != "polars":
         backend = SqlBackend(native, blank)
-        _require([bins.column.name for bins in record.columns], list(native.columns))
-        return backend.query(
-            native, lambda view: bins_query(record, view, backend.name, into, list(native.columns), in_place=True)
-        )
+        return backend.query(native, lambda view: bins_query(record, view, backend.name, into, backend.schema, True))
     table = Table(fetch(native.limit(0)))
     scored = in_batches(native, blank, lambda part: model.score(part, into))
     added = scored.collect_schema().names()[table.frame.width :]
     replaced = {table.resolve(bins.column.name): pl.col(name) for bins, name in zip(record.columns, added, strict=True)}
     return scored.with_columns(**replaced).drop(added)
-
-
-def _require(needed: list[str], columns: list[str]) -> None:
-    """SQL finds a column by its exact name, whatever the case."""
-    present = {name.lower() for name in columns}
-    for name in needed:
-        if name.lower() not in present:
-            raise SegmentError(f"The model needs the column {name!r}, which the data lacks. Add it, or rename another.")

@@ -11,7 +11,7 @@ import polars as pl
 
 from segment.arrays import Flags, Floats
 from segment.data.columns import Column, kind_of, numbers_of
-from segment.data.encoding import Feature, learn
+from segment.data.encoding import Feature, learn, remembered
 from segment.data.reading import settle
 from segment.data.roles import LevelRule, Roles, SetAside, candidates_of, too_many_categories
 from segment.data.sample import NO_TARGET, Omissions, Sample, target_level, with_present_classes, without_na_class
@@ -58,12 +58,9 @@ class Survey:
             raise SegmentError(
                 f"{name!r} is of type {self.table.frame[name].dtype}, which cannot be used. Leave it out."
             )
-        if kind == "text" and self.roles.levels.get(name) == "continuous":
-            kind = "number"
-        found = Column(
-            name, "continuous", kind, missing=tuple(reading.missing), unit=reading.unit, formatted=reading.formatted
-        )
-        return msgspec.structs.replace(found, decimal=reading.decimal, date_order=reading.date_order)
+        column = remembered(self.table.frame[name], "continuous", reading)
+        declared = kind == "text" and self.roles.levels.get(name) == "continuous"
+        return msgspec.structs.replace(column, kind="number") if declared else column
 
     def _read(self, columns: dict[str, Column]) -> Any:
         special = {

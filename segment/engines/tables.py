@@ -12,12 +12,12 @@ from segment.binning.fitting import SortedRows, Wanted
 from segment.binning.verb import BinningSource
 from segment.data.columns import kind_of
 from segment.data.encoding import Feature
-from segment.data.interpretation import interpret
+from segment.data.interpretation import interpret, with_codes
 from segment.data.lazy import drawn, fetch, is_lazy, needs_rows, scan
 from segment.data.leakage import leak_notes
 from segment.data.reading import read_options
 from segment.data.roles import LevelRule, Roles
-from segment.data.sample import draw_sample
+from segment.data.sample import Omissions, draw_sample
 from segment.data.screening import inferred_level, sample_of
 from segment.data.table import ReadOptions, Table, refuse_patterns
 from segment.errors import SegmentError
@@ -40,7 +40,7 @@ class LazyTable(Table):
         from segment.engines.backends import backend_of
         from segment.engines.survey import Survey
 
-        return Survey(backend_of(self.native, self), self, roles, classes_only, by_outcome)
+        return Survey(backend_of(self.native, self), with_codes(self, roles.nominal), roles, classes_only, by_outcome)
 
     def tree_source(self, roles: Roles, splitter: Splitter, options: TreeOptions) -> TreeSource:
         from segment.engines.searching import FINE_BINS, EngineSearch, FineBinSearch, holding_ranks
@@ -53,7 +53,7 @@ class LazyTable(Table):
         intervals, survey = FINE_BINS if by_rows else options.intervals, self._survey(roles, False, False)
         survey.learn_columns(inferred_level, lambda name, declared, buckets: holding_ranks(buckets, intervals), False)
         totals = survey.totals()
-        notes = self._leaks(roles, [known.feature.column.name for known in survey.known])
+        notes = []
         if by_rows:
             notes.append(
                 f"The data is lazy, so {splitter.title or splitter.name} searched up to {FINE_BINS} fine bins of each "
@@ -61,8 +61,18 @@ class LazyTable(Table):
             )
         search = partial(FineBinSearch if by_rows else EngineSearch, survey, totals)
         return TreeSource(
-            survey.sample(totals), survey.omissions(), notes, lambda s, m, task, _: search(s, m, task, intervals), False
+            survey.sample(totals),
+            self._omissions(survey),
+            notes,
+            lambda s, m, task, _: search(s, m, task, intervals),
+            False,
         )
+
+    def _omissions(self, survey: Any) -> Omissions:
+        omissions: Omissions = survey.omissions()
+        if survey.roles.target:
+            omissions.cautions.extend(self._leaks(survey.roles, [known.feature.column.name for known in survey.known]))
+        return omissions
 
     def _leaks(self, roles: Roles, columns: list[str]) -> list[str]:
         """Judged on the rows that are held."""
@@ -113,7 +123,7 @@ class LazyTable(Table):
         note = f"The data is lazy, so the cuts of {listed(coarse)} lie between fine bins, each 0.4% of its value wide."
         notes = [note] if coarse else []
         return BinningSource(
-            survey.sample(totals), survey.omissions(), notes, lambda feature: rows[feature.column.name]
+            survey.sample(totals), self._omissions(survey), notes, lambda feature: rows[feature.column.name]
         )
 
 

@@ -8,11 +8,11 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from segment.arrays import Floats, Ints
+from segment.arrays import Floats, Ints, tally
 from segment.data.columns import Column, numbers_of
 from segment.data.encoding import conform, learn
 from segment.data.frames import as_series
-from segment.data.sample import MOST_CLASSES
+from segment.data.sample import MOST_CLASSES, rarest_class
 from segment.data.spelling import yes_no_spellings
 from segment.data.table import Reading, Table
 from segment.errors import SegmentError
@@ -179,8 +179,8 @@ def confusion(
     if len(classes) > MOST_CLASSES:
         raise SegmentError(f"There are {len(classes):,} classes, and the limit is {MOST_CLASSES}. Group them.")
     known = (codes < len(classes)) & (weights > 0)
-    totals = np.bincount(codes[known], weights[known], len(classes))
-    chosen = len(classes) - 1 - int(np.where(totals > 0, totals, np.inf)[::-1].argmin())
+    totals = tally(codes[known], len(classes), weights[known])
+    chosen = rarest_class(totals, tally(codes[known], len(classes)))
     chosen = chosen if event is None else column.code_of(event, "class")
 
     if by_probability:

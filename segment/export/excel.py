@@ -1,21 +1,35 @@
 """Workbooks. Text is always written as text, so it can never become a formula or a link."""
 
+import datetime as dt
 import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 import xlsxwriter
+from python_calamine import CellError
 
+from segment.data.table import Saved
 from segment.errors import SegmentError
 from segment.page import MASKED, Page
+from segment.wording import clock
 
 MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS = 1_048_575, 16_384, 32_767
-_DATE_FORMATS: dict[object, str] = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
+_DATE_FORMATS: dict[type, str] = {dt.date: "yyyy-mm-dd", dt.datetime: "yyyy-mm-dd hh:mm:ss", dt.time: "hh:mm:ss"}
+_DATE_FORMATS[dt.timedelta] = "[h]:mm:ss"
 _EXACT_DIGITS = 10**15
+_ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")  # those that a formula can spell
+
+
+class _InFull(float):
+    """xlsxwriter prints 16 digits of a number, and some need 17."""
+
+    def __format__(self, _: str) -> str:
+        return repr(float(self))
 
 
 @contextmanager
@@ -27,15 +41,20 @@ def _workbook(path: Path) -> Iterator[Any]:
         yield book
 
 
-def write_frame(frame: pl.DataFrame, path: Path) -> None:
-    longest = max((series.str.len_chars().max() or 0 for series in frame.select(pl.col(pl.String))), default=0)
+def write_frame(frame: pl.DataFrame, path: Path, saved: Saved) -> None:
+    """The cells that came from a workbook go back as they were, with their number formats."""
+    cells = saved.stored if saved.package == "excel" else {}
+    frame = pl.DataFrame(
+        [cells[series.name].alias(series.name) if series.name in cells else _writable(series) for series in frame]
+    )
+    longest = max((series.str.len_chars().max() or 0 for series in frame if series.dtype == pl.String), default=0)
     if frame.height > MOST_ROWS or frame.width > MOST_COLUMNS or longest > MOST_CHARACTERS:  # type: ignore[operator]
         raise SegmentError(
             f"A workbook holds at most {MOST_ROWS:,} rows, {MOST_COLUMNS:,} columns and {MOST_CHARACTERS:,} characters "
             "in a cell. Write .csv or .parquet instead."
         )
     with _workbook(path) as book:
-        _add_table(book, "data", frame)
+        _add_table(book, "data", frame, {name: formats.to_list() for name, formats in saved.formats.items()})
 
 
 def write_page(page: Page, path: Path) -> None:
@@ -46,7 +65,8 @@ def write_page(page: Page, path: Path) -> None:
             name = re.sub(r"[\[\]:*?/\\']", "_", sheet.name)[:27]
             name = name if name.lower() not in taken else f"{name} {len(taken)}"
             taken.add(name.lower())
-            _add_table(book, name, sheet.frame.head(MOST_ROWS), sheet.percent, set(sheet.hidden))
+            frame = pl.DataFrame([_writable(series) for series in sheet.frame.head(MOST_ROWS)])
+            _add_table(book, name, frame, dict.fromkeys(sheet.percent, ["0.0%"] * frame.height), set(sheet.hidden))
 
 
 def _add_summary(book: Any, page: Page) -> None:
@@ -58,7 +78,7 @@ def _add_summary(book: Any, page: Page) -> None:
     sheet.set_column(0, 0, 100)
     sheet.set_column(1, 1, 24)
     blocks = {
-        page.title: [(text, "") for text in (page.subtitle, *page.findings)],
+        page.title: [(text, "") for text in (page.subtitle, *page.opening)],
         "Figures": list(page.figures.items()),
         "Notes": [(text, "") for text in (*page.notes, *page.reading)],
         "Settings": [(name, str(value)) for name, value in page.settings.items()],
@@ -81,28 +101,33 @@ def _write_text(sheet: Any, row: int, column: int, text: str, style: Any = None)
 
 
 def _add_table(
-    book: Any, name: str, frame: pl.DataFrame, percent: Collection[str] = (), hidden: Collection[int] = ()
+    book: Any, name: str, frame: pl.DataFrame, formats: Mapping[str, Sequence[Any]], hidden: Collection[int] = ()
 ) -> None:
     sheet, bold = book.add_worksheet(name), book.add_format({"bold": 1, "bottom": 1})
-    frame = pl.DataFrame([_writable(series) for series in frame])
-    styles = []
+    style_of = cache(lambda pattern: pattern and book.add_format({"num_format": pattern}))
     for column, series in enumerate(frame):
-        pattern = "0.0%" if series.name in percent else _DATE_FORMATS.get(series.dtype.base_type())
-        styles.append(pattern and book.add_format({"num_format": pattern}))
-        sample = [series.name, *map(str, series.head(200).drop_nulls() if not series.dtype.is_float() else ["0" * 9])]
-        sheet.set_column(column, column, min(80, max(map(len, sample)) + 2))
+        sample = ["0" * 9 if isinstance(cell, float) else str(cell) for cell in series.head(200).to_list()]
+        sheet.set_column(column, column, min(80, max(map(len, [series.name, *sample])) + 2))
         _write_text(sheet, 0, column, series.name, bold)
     sheet.freeze_panes(1, 0)
-    numeric = [dtype.is_numeric() for dtype in frame.dtypes]
+    numeric, patterns = [dtype.is_numeric() for dtype in frame.dtypes], [formats.get(name) for name in frame.columns]
     for row, values in enumerate(frame.iter_rows(), 1):
-        for column, value in enumerate(values):
+        for column, (value, own) in enumerate(zip(values, patterns, strict=True)):
+            style = style_of((own and own[row - 1]) or _DATE_FORMATS.get(type(value)))
             if value is None:
                 if numeric[column] and row - 1 in hidden:
                     sheet.write_string(row, column, MASKED)
             elif isinstance(value, str) or (isinstance(value, float) and math.isinf(value)):
-                _write_text(sheet, row, column, str(value))
+                _write_text(sheet, row, column, str(value), style)
+            elif isinstance(value, float):
+                sheet.write_number(
+                    row, column, int(value) if abs(value) < 1e15 and not value % 1 else _InFull(value), style
+                )
+            elif isinstance(value, CellError):
+                error = value.value if value.value in _ERRORS else "#N/A"
+                sheet.write_formula(row, column, f"={error}", style, error)
             else:
-                sheet.write(row, column, value, styles[column])
+                sheet.write(row, column, value, style)
 
 
 def _writable(series: pl.Series) -> pl.Series:
@@ -110,8 +135,10 @@ def _writable(series: pl.Series) -> pl.Series:
     if series.dtype.is_float():
         return series.fill_nan(None)
     too_long = series.dtype.is_integer() and (series.cast(pl.Float64).abs() >= _EXACT_DIGITS).any()
-    out_of_range = series.dtype in (pl.Date, pl.Datetime) and not series.dt.year().is_between(1900, 9998).all()
-    native = series.dtype.is_numeric() or series.dtype in (pl.String, pl.Boolean, *_DATE_FORMATS)
+    out_of_range = series.dtype in (pl.Date, pl.Datetime) and not series.dt.year().is_between(1901, 9998).all()
+    if series.dtype == pl.Duration and (series.dt.total_microseconds() < 0).any():
+        return pl.Series(series.name, [None if v is None else clock(v.total_seconds()) for v in series], pl.String)
+    native = series.dtype.is_numeric() or series.dtype.is_temporal() or series.dtype in (pl.String, pl.Boolean)
     if native and not (too_long or out_of_range):
         return series
     return pl.Series(series.name, [None if value is None else str(value) for value in series.to_list()], pl.String)

@@ -8,11 +8,13 @@ from polars.exceptions import PolarsError
 
 from segment.contents import Contents, packed, unpacked
 from segment.errors import SegmentError
+from segment.export.migrations import migrated
 from segment.files import PathLike, check_destination, path_of, replacing
 from segment.model import Model
+from segment.work import refuse_if_forked
 
 FORMAT = "segment-model"
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 1 << 30
 _OTHER_FILES = {"csv", "tsv", "txt", "xlsx", "xls", "sav", "dta", "parquet", "html", "svg", "png", "pdf"}
 
@@ -56,6 +58,7 @@ def save(model: Model, path: PathLike) -> None:
 
 def load(path: PathLike) -> Model:
     """Open a model that `save` wrote."""
+    refuse_if_forked()
     file = path_of(path)
     try:
         if file.stat().st_size > MOST_BYTES:
@@ -80,10 +83,11 @@ def load(path: PathLike) -> Model:
     try:
         if envelope.checksum not in (None, _checksum(envelope.model)):
             raise ValueError("it has changed since it was saved")
+        record = (
+            envelope.model if envelope.format_version == VERSION else migrated(envelope.model, envelope.format_version)
+        )
         return kind(
-            msgspec.json.decode(
-                envelope.model, type=kind.record_type, dec_hook=lambda _, value: Contents(**unpacked(value))
-            )
+            msgspec.json.decode(record, type=kind.record_type, dec_hook=lambda _, value: Contents(**unpacked(value)))
         )
     except (msgspec.DecodeError, ValueError, KeyError, TypeError, PolarsError) as error:
         raise SegmentError(f"{path} is damaged ({error}). Save the model again.") from error

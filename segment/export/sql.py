@@ -1,51 +1,60 @@
-"""A model as one SELECT that treats every row as `predict` does."""
+"""A model as one SELECT that treats every row as `predict` does, or shows that it could not."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
+import polars as pl
 from sqlglot import exp
 
 from segment.binning.record import BinningRecord
 from segment.data.columns import Column
 from segment.data.divisions import Test
 from segment.errors import SegmentError
+from segment.export.dialects import SOURCE, Dialect, among, case, dialect_named
 from segment.export.rows import free_names
-from segment.export.sql_terms import SOURCE, Condition, Terms, dialect_named, number, source_table
+from segment.export.sql_terms import Condition, Terms, number
+from segment.trees.nodes import Grown
 from segment.trees.record import TreeRecord
+from segment.trees.splits import Split
 from segment.trees.tables import TreeTables
 
+Schema = Mapping[str, pl.DataType]  # of the table, where an engine can tell
 _MOST_NAME_BYTES = 63  # PostgreSQL cuts longer names short, which could make two the same
-
-
-def case(
-    branches: Iterable[tuple[exp.Expr, exp.Expr]], default: exp.Expr | None = None, of: exp.Expr | None = None
-) -> exp.Expr:
-    ifs = [exp.If(this=condition, true=result) for condition, result in branches]
-    return exp.Case(this=of, ifs=ifs, default=default) if ifs else default or exp.null()
 
 
 def named(value: exp.Expr, name: str) -> exp.Expr:
     return exp.Alias(this=value, alias=exp.Identifier(this=name, quoted=True))
 
 
-def every_column(table: str) -> exp.Expr:
-    return exp.Column(this=exp.Star(), table=exp.to_identifier(table))
+def added_column(name: str) -> exp.Expr:
+    return exp.column(exp.Identifier(this=name, quoted=True), SOURCE)
 
 
-def tree_query(
-    record: TreeRecord, table: str, dialect: str | None, existing: list[str] | None = None, flagged: bool = False
-) -> str:
-    """`existing` names the table's columns, if they are not those of training. `flagged` adds `fallback`."""
-    dialect, tree = dialect_named(dialect), record.grown()
-    terms = {name: Terms(tree.columns[name], dialect) for name in tree.used()}
+def every_column() -> exp.Expr:
+    return exp.Column(this=exp.Star(), table=exp.to_identifier(SOURCE))
+
+
+def terms_of(column: Column, dialect: Dialect, schema: Schema | None) -> Terms:
+    if schema is None:
+        return Terms(column, dialect)
+    by_name = {name.lower(): dtype for name, dtype in schema.items()}  # SQL finds a name whatever its case
+    if column.name.lower() not in by_name:
+        raise SegmentError(
+            f"The model needs the column {column.name!r}, which the data lacks. Add it, or rename another."
+        )
+    return Terms(column, dialect, by_name[column.name.lower()])
+
+
+def tree_query(record: TreeRecord, table: str, dialect_name: str | None, schema: Schema | None = None) -> str:
+    dialect, tree = dialect_named(dialect_name), record.grown()
+    terms = {name: terms_of(tree.columns[name], dialect, schema) for name in tree.used()}
 
     def leaf_below(node: int) -> exp.Expr:
         split, children = tree.nodes[node].split, tree.nodes[node].children
         if split is None:
             return number(node)
-        # A surrogate's conditions are reached only by rows that those before it could not place.
-        routes = [route for test in split.tests for route in _routes(test, terms[test.column])]
+        routes = _split_routes(split, terms)
         while routes and routes[-1][1] == split.fallback:
             routes.pop()
         child = case([(condition, number(children[i])) for condition, i in routes], number(children[split.fallback]))
@@ -53,48 +62,56 @@ def tree_query(
             return child
         return case([(number(i), leaf_below(i)) for i in children], of=child)
 
-    def fell_back(node: int) -> exp.Expr:
-        split, children = tree.nodes[node].split, tree.nodes[node].children
-        if split is None:
-            return exp.false()
-        child = case(
-            (condition, number(i)) for test in split.tests for condition, i in _routes(test, terms[test.column])
-        )
-        return case([(number(i), fell_back(below)) for i, below in enumerate(children)], exp.true(), of=child)
-
     results = TreeTables(record, tree).predictions()
-    names = free_names(["node", *results.columns, "fallback"], existing or [*record.other_columns, *tree.columns])
-    if dialect == "postgres" and len({name.encode()[:_MOST_NAME_BYTES] for name in names.values()}) < len(names):
+    names = free_names(["node", *results.columns, "fallback"], schema or [*record.other_columns, *tree.columns])
+    if dialect.name == "postgres" and len({name.encode()[:_MOST_NAME_BYTES] for name in names.values()}) < len(names):
         raise SegmentError(
             "The target's classes are too long to tell apart in PostgreSQL's column names. Shorten them."
         )
-    routed = exp.select(every_column(SOURCE), named(leaf_below(0), names["node"])).from_(source_table(table, dialect))
-    node = exp.column(exp.Identifier(this=names["node"], quoted=True), SOURCE)
-    added = []
+    routed = exp.select(every_column(), named(leaf_below(0), names["node"])).from_(dialect.table(table), copy=False)
+    node, added = added_column(names["node"]), []
     for values in results:
-        by_leaf = case([(number(i), _literal(values[i])) for i in tree.leaves.tolist()], of=node.copy())
+        by_leaf = case([(number(i), literal(values[i], dialect)) for i in tree.leaves.tolist()], of=node.copy())
         added.append(named(exp.cast(by_leaf, "DOUBLE") if values.dtype.is_float() else by_leaf, names[values.name]))
-    added += [named(fell_back(0), names["fallback"])] if flagged else []
-    query = exp.select(every_column(SOURCE), *added).from_(routed.subquery(SOURCE, copy=False))
-    return query.sql(dialect, pretty=True, copy=False)
+    flags = [(reason, dialect.boolean(True)) for reason in _reasons_to_flag(tree, terms, node)]
+    added.append(named(case(flags, dialect.boolean(False)), names["fallback"]))
+    query = exp.select(every_column(), *added).from_(routed.subquery(SOURCE, copy=False), copy=False)
+    return query.sql(dialect.name, pretty=True, copy=False)
+
+
+def _reasons_to_flag(tree: Grown, terms: Mapping[str, Terms], node: exp.Expr) -> list[Condition]:
+    """No test could place the row, or one on its path met a value that is in doubt."""
+    reasons: list[tuple[list[int], Condition | None]] = []
+    for each in tree.nodes:
+        if (split := each.split) and (split.test.groups or split.test.missing is None):
+            unplaced = case([(condition, number(0)) for condition, _ in _split_routes(split, terms)], number(1))
+            reasons.append((tree.leaves_under(each.children[split.fallback]), unplaced.eq(1)))
+    for name, own in terms.items():
+        reasons += [(tree.leaves_after(name), own.unreadable()), (tree.leaves_after(name), own.doubtful())]
+    return [
+        exp.and_(among(node, [number(leaf) for leaf in leaves]), reason, copy=False)
+        for leaves, reason in reasons
+        if reason is not None
+    ]
 
 
 def bins_query(
     record: BinningRecord,
     table: str,
-    dialect: str | None,
+    dialect_name: str | None,
     into: str,
-    existing: list[str] | None = None,
+    schema: Schema | None = None,
     in_place: bool = False,
 ) -> str:
-    dialect, added = dialect_named(dialect), []
-    existing = existing or [*record.other_columns, *(bins.column.name for bins in record.columns)]
+    dialect, added = dialect_named(dialect_name), []
+    existing = list(schema or [*record.other_columns, *(bins.column.name for bins in record.columns)])
     names = free_names((bins.result_name(into) for bins in record.columns), existing)
     for bins, name in zip(record.columns, names.values(), strict=True):
-        terms = Terms(bins.column, dialect)
-        *results, new_missing, unseen = (_literal(value) for value in bins.results(into, record.event))
+        terms = terms_of(bins.column, dialect, schema)
+        *results, new_missing, unseen = (literal(value, dialect) for value in bins.results(into, record.event))
         regular, missing = bins.test.children, new_missing if bins.missing is None else results[bins.missing]
-        routes = [(terms.equals(code), results[regular + i]) for i, code in enumerate(bins.special)]
+        routes = [] if (unreadable := terms.unreadable()) is None else [(unreadable, literal(None, dialect))]
+        routes += [(terms.equals(code), results[regular + i]) for i, code in enumerate(bins.special)]
         with_missing = msgspec.structs.replace(bins.test, missing=regular)
         routes += [
             (condition, missing if i == regular else results[i]) for condition, i in _routes(with_missing, terms)
@@ -103,11 +120,16 @@ def bins_query(
         added.append(
             named(exp.cast(value, "DOUBLE") if into == "woe" else value, bins.column.name if in_place else name)
         )
-    selected = [every_column(SOURCE), *added]
+    selected = [every_column(), *added]
     if in_place:
         binned = {column.alias.lower(): column for column in added}
-        selected = [binned.get(name.lower()) or exp.column(name, SOURCE, quoted=True) for name in existing]
-    return exp.select(*selected).from_(source_table(table, dialect)).sql(dialect, pretty=True)
+        selected = [binned.get(name.lower()) or dialect.column(name) for name in existing]
+    return exp.select(*selected).from_(dialect.table(table), copy=False).sql(dialect.name, pretty=True, copy=False)
+
+
+def _split_routes(split: Split, terms: Mapping[str, Terms]) -> list[tuple[Condition, int]]:
+    """A surrogate's conditions are reached only by rows that those before it could not place."""
+    return [route for test in split.tests for route in _routes(test, terms[test.column])]
 
 
 def _routes(test: Test, terms: Terms) -> list[tuple[Condition, int]]:
@@ -125,5 +147,9 @@ def float_literal(value: float) -> exp.Expr:
     return exp.Literal.number(repr(value) if "e" in repr(value) else f"{value!r}e0")
 
 
-def _literal(value: Any) -> exp.Expr:
+def literal(value: Any, dialect: Dialect) -> exp.Expr:
+    if isinstance(value, bool):
+        return dialect.boolean(value)
+    if isinstance(value, str):
+        return dialect.string(value)
     return float_literal(value) if isinstance(value, float) else exp.convert(value)

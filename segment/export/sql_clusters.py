@@ -5,23 +5,23 @@ from functools import reduce
 from sqlglot import exp
 
 from segment.clustering.record import ClusteringRecord
-from segment.data.columns import Column
 from segment.errors import SegmentError
+from segment.export.dialects import SOURCE, case, dialect_named
 from segment.export.rows import free_names
-from segment.export.sql import case, every_column, float_literal, named
-from segment.export.sql_terms import SOURCE, Terms, dialect_named, number, source_table
+from segment.export.sql import Schema, added_column, every_column, float_literal, named, terms_of
+from segment.export.sql_terms import Terms, number
 from segment.proximity.space import Term
 
 
-def clusters_query(record: ClusteringRecord, table: str, dialect: str | None, columns: list[str] | None = None) -> str:
-    """The inner SELECTs add working columns, so the outer one lists `columns`: by default, those of training."""
+def clusters_query(record: ClusteringRecord, table: str, dialect_name: str | None, schema: Schema | None = None) -> str:
+    """The inner SELECTs add working columns, so the outer one lists the table's: by default, those of training."""
     if "centres" not in record.fit.items or record.fit["assigns"] or not record.has_columns:
         raise SegmentError(
             f"{record.method} does not assign rows by centres, so it has no SQL. Use kmeans, kmodes or kprototypes."
         )
-    dialect, (centres, weights) = dialect_named(dialect), record.fit["centres"]
-    by_name = {column.name: column for column in record.space.columns}
-    columns = columns or record.column_order
+    dialect, (centres, weights) = dialect_named(dialect_name), record.fit["centres"]
+    by_name = {column.name: terms_of(column, dialect, schema) for column in record.space.columns}
+    columns = list(schema or record.column_order)
     wanted = [
         "cluster",
         *(f"segment_term_{j}" for j in range(len(weights))),
@@ -30,40 +30,38 @@ def clusters_query(record: ClusteringRecord, table: str, dialect: str | None, co
     result, *working = free_names(wanted, columns).values()
     terms, costs = working[: len(weights)], working[len(weights) :]
 
-    def quoted(name: str) -> exp.Expr:
-        return exp.column(exp.Identifier(this=name, quoted=True), SOURCE)
-
     def cost(centre: list[float]) -> exp.Expr:
         parts: list[exp.Expr] = []
         for name, term, value, weight in zip(terms, record.space.terms, centre, weights.tolist(), strict=True):
-            gap = exp.paren(quoted(name) - exp.paren(float_literal(value)))
+            gap = exp.paren(added_column(name) - exp.paren(float_literal(value)))
             own = (
                 gap * gap.copy()
                 if term.level == "continuous" or term.category
-                else case([(quoted(name).neq(number(value)), number(1))], number(0))
+                else case([(added_column(name).neq(number(value)), number(1))], number(0))
             )
             parts.append(exp.Coalesce(this=own * float_literal(weight), expressions=[number(0)]))
         return reduce(lambda a, b: exp.Add(this=a, expression=b), parts)
 
     values = [
-        named(_value(term, by_name[term.column], dialect), name)
-        for term, name in zip(record.space.terms, terms, strict=True)
+        named(_value(term, by_name[term.column]), name) for term, name in zip(record.space.terms, terms, strict=True)
     ]
-    query = exp.select(every_column(SOURCE), *values).from_(source_table(table, dialect))
+    query = exp.select(every_column(), *values).from_(dialect.table(table))
     added = [named(cost(centre), name) for centre, name in zip(centres.tolist(), costs, strict=True)]
-    query = exp.select(every_column(SOURCE), *added).from_(query.subquery(SOURCE))
-    blank = exp.and_(*(quoted(name).is_(exp.null()) for name in terms))
+    query = exp.select(every_column(), *added).from_(query.subquery(SOURCE))
+    blank = exp.and_(*(added_column(name).is_(exp.null()) for name in terms))
     nearest = [
-        (exp.and_(*(quoted(own) <= quoted(other) for other in costs[i + 1 :])), number(record.numbers[i]))
+        (exp.and_(*(added_column(own) <= added_column(other) for other in costs[i + 1 :])), number(record.numbers[i]))
         for i, own in enumerate(costs[:-1])
     ]
-    chosen = named(case([(blank, exp.null()), *nearest], number(record.numbers[-1])), result)
-    return exp.select(*map(quoted, columns), chosen).from_(query.subquery(SOURCE)).sql(dialect, pretty=True)
+    unscored = [blank, *(found for own in by_name.values() if (found := own.unreadable()) is not None)]
+    chosen = named(case([*((reason, exp.null()) for reason in unscored), *nearest], number(record.numbers[-1])), result)
+    outer = exp.select(*map(dialect.column, columns), chosen).from_(query.subquery(SOURCE))
+    return outer.sql(dialect.name, pretty=True)
 
 
-def _value(term: Term, column: Column, dialect: str) -> exp.Expr:
+def _value(term: Term, terms: Terms) -> exp.Expr:
     """The term as standardized, or null."""
-    terms = Terms(column, dialect)
+    column = terms.column
     if column.is_categorical:
         codes = [i if term.category is None else int(name == term.category) for i, name in enumerate(column.categories)]
         value = case((condition, number(code)) for condition, code in terms.categories([*codes, None]))

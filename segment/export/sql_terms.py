@@ -1,63 +1,28 @@
-"""SQL that reads a column as scoring does. Names and values are always quoted by sqlglot, never pasted."""
+"""SQL that reads a column as scoring does, and knows the values that it cannot read."""
 
 import re
 import string
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
-import sqlglot
+import polars as pl
 from sqlglot import exp
 
-from segment.data.columns import Column
-from segment.data.spelling import MISSING_IN_TEXT, as_code, yes_no_spellings
-from segment.errors import SegmentError, SegmentWarning, unknown
+from segment.data.columns import Column, numbers_of
+from segment.data.dates import parse_dates
+from segment.data.spelling import MISSING_IN_NUMBERS, MISSING_IN_TEXT, as_code, yes_no_spellings
+from segment.data.units import conversion
+from segment.errors import SegmentError, SegmentWarning
+from segment.export.dialects import Dialect, among, case
 from segment.wording import exact
 
-SOURCE = "t"
-# In these, NaN equals itself and is greater than any number.
-_NAN_IS_GREATEST = {
-    "duckdb",
-    "postgres",
-    "redshift",
-    "materialize",
-    "risingwave",
-    "snowflake",
-    "spark",
-    "spark2",
-    "databricks",
-}
-_NAN_IS_UNEQUAL = {"bigquery", "clickhouse", "trino", "presto", "athena"}
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-_NAME_PART = r'"[^"]+"|`[^`]+`|\[[^\]]+\]|[^.]+'
+_BIT_AS_DIGIT = "(REPLACE(REPLACE(:t, CHAR(0 USING utf8mb4), '0'), CHAR(1 USING utf8mb4), '1'))"
+_SHOWN_IN_ANOTHER_ZONE = "UNIX_TIMESTAMP(:x) <> UNIX_TIMESTAMP(CONVERT_TZ(:x, '+00:00', @@time_zone))"
 
 Condition = exp.Expr
-
-
-def dialect_named(name: str | None) -> str:
-    known = sorted(dialect.value for dialect in sqlglot.Dialects if dialect.value)
-    key = {"postgresql": "postgres", "sqlserver": "tsql", "mssql": "tsql"}.get(key := (name or "").lower(), key)
-    if key and key not in known:
-        raise unknown("SQL dialect", name, known)
-    return key
-
-
-def source_table(name: str, dialect: str) -> exp.Table:
-    """`schema.table`. A plain name in one case stays unquoted, so that the database folds it as usual."""
-    parts = re.findall(_NAME_PART, name) if isinstance(name, str) else []
-    if not 1 <= len(parts) <= 3:
-        raise SegmentError(f"{name!r} is not a table name. Give table, schema.table or catalog.schema.table.")
-    keywords = sqlglot.Dialect.get_or_raise(dialect).tokenizer_class.KEYWORDS
-    reserved = {word for phrase in keywords for word in phrase.split()} | {"USER", "CHECK", "TO", "TRANSACTION"}
-
-    def identifier(part: str) -> exp.Identifier:
-        plain = re.fullmatch(r"[a-z_][a-z0-9_]*|[A-Z_][A-Z0-9_]*", part) and part.upper() not in reserved
-        wrapped = part[0] + part[-1] in ('""', "``", "[]") and len(part) > 2
-        return exp.Identifier(this=part[1:-1] if wrapped else part, quoted=not plain)
-
-    keys = dict(zip(("this", "db", "catalog"), map(identifier, reversed(parts)), strict=False))
-    return exp.Table(**keys, alias=exp.TableAlias(this=exp.to_identifier(SOURCE)))
 
 
 def number(value: float) -> exp.Expr:
@@ -66,107 +31,164 @@ def number(value: float) -> exp.Expr:
     return exp.Literal.number(text + "e0" if "." in text and "e" not in text and len(text) > 15 else text)
 
 
-def _among(term: exp.Expr, values: Iterable[exp.Expr]) -> Condition:
-    return exp.In(this=term.copy(), expressions=list(values))
-
-
-def _texts(values: Iterable[str]) -> list[exp.Expr]:
-    return [exp.Literal.string(value) for value in sorted(values)]
-
-
 class Terms:
-    """Conditions on one column. Each list is in the order in which a CASE must try it."""
+    """Conditions on one column. Each list is in the order in which a CASE must try it.
 
-    def __init__(self, column: Column, dialect: str) -> None:
+    `dtype` is how the column is stored, where an engine can tell; it spares the way through text.
+    """
+
+    def __init__(self, column: Column, dialect: Dialect, dtype: pl.DataType | None = None) -> None:
         if column.kind == "duration":
             raise SegmentError(f"SQL has no portable durations. Turn {column.name!r} into a number, and fit again.")
-        if column.formatted:
+        if column.formatted and dtype in (None, pl.String):
             warnings.warn(
-                f"{column.name} was read from formatted text, such as $1,200 or 1/15/2024. The query needs it "
-                "stored as plain numbers or dates, as `segment.read` gives it.",
+                f"{column.name} was read from formatted text, such as $1,200 or 1/15/2024, which the query flags and "
+                "cannot score. Store it as plain numbers or dates, as `segment.read` gives it.",
                 SegmentWarning,
                 stacklevel=2,
             )
-        self.column, self.dialect = column, dialect
-        # Qualified, since SQLite takes a quoted name that it cannot find for a string.
-        self.stored = exp.column(exp.Identifier(this=column.name, quoted=True), SOURCE)
+        self.column, self.dialect, self.dtype, self.stored = column, dialect, dtype, dialect.column(column.name)
+
+    def _filled(self, template: str) -> exp.Expr:
+        return self.dialect.filled(template, x=self.stored, t=self._text)
 
     @cached_property
     def _text(self) -> exp.Expr:
-        return exp.cast(self.stored, "TEXT")
+        text = self.dialect.filled(self.dialect.text, x=self.stored)
+        may_be_a_bit = self.column.kind in ("boolean", "integer") or yes_no_spellings(self.column.categories)
+        return self.dialect.filled(_BIT_AS_DIGIT, t=text) if self.dialect.name == "mysql" and may_be_a_bit else text
 
     @cached_property
-    def _value(self) -> exp.Expr:
-        """The number or date, null where it is missing."""
-        column, value = self.column, self.stored
-        if column.is_temporal:
-            return self._moment(value) if self.dialect == "sqlite" else value
-        codes = [number(float(word)) for word in column.missing if as_code(word.strip())]
-        if words := {word.strip(" ") for word in column.missing if not as_code(word.strip())}:
-            # Training saw words among the numbers, so the table may well hold the column as text.
-            blank = _among(exp.Trim(this=self._text.copy()), _texts(words | {""}))
-            value = exp.Case(ifs=[exp.If(this=blank, true=exp.null())], default=exp.cast(value, "DOUBLE"))  # type: ignore[assignment]
-        if codes:
-            value = exp.Case(ifs=[exp.If(this=_among(value, codes), true=exp.null())], default=value.copy())  # type: ignore[assignment]
+    def _read(self) -> exp.Expr:
+        """The number or the moment, or null."""
+        kind, dialect, dtype = self.column.kind, self.dialect, self.dtype
+        if kind == "time":
+            return self._filled("STRFTIME('%H:%M:%f', :x)") if dialect.name == "sqlite" else self._cast("TIME")
+        if self.column.is_temporal:
+            if dialect.name == "duckdb" and dtype in (pl.Date, pl.Datetime):
+                zoned = getattr(dtype, "time_zone", None)
+                return self._filled("(:x AT TIME ZONE 'UTC')") if zoned else self._cast("TIMESTAMP")
+            if dialect.moment is None:
+                return self._cast("DATE") if kind == "date" else self.stored
+            return self._filled(dialect.moment)
+        if dtype is not None and (dtype.is_integer() or dtype in (pl.Float64, pl.Boolean)):
+            return self._filled("NULLIF(CAST(:x AS DOUBLE), CAST('NaN' AS DOUBLE))")
+        value = exp.paren(self._filled(dialect.number)) if dialect.name == "mysql" else self._filled(dialect.number)
+        if kind == "boolean":
+            words = [(dialect.string(word), number(i)) for i, word in enumerate(("false", "true"))]
+            return case(words, value, of=exp.Lower(this=self._text.copy()))
+        if self.column.decimal == "," and dtype in (None, pl.String):  # as text, 1.500 would be fifteen hundred
+            grouped = exp.and_(self._filled(dialect.is_text), self._text.copy().like("%.___"))
+            return case([(grouped, exp.null())], value)
         return value
 
-    def _moment(self, value: exp.Expr) -> exp.Expr:
-        """SQLite keeps dates as text, in more than one spelling."""
-        pattern = {"date": "%Y-%m-%d", "datetime": "%Y-%m-%d %H:%M:%f", "time": "%H:%M:%f"}[self.column.kind]
-        return exp.Anonymous(this="STRFTIME", expressions=[exp.Literal.string(pattern), value.copy()])
+    def _cast(self, kind: str) -> exp.Expr:
+        return exp.cast(self.stored, kind)
 
-    def _point(self, cut: float) -> exp.Expr:
-        if not self.column.is_temporal:
-            return number(cut)
-        text = exp.Literal.string(self.column.spell(cut))
-        kind = {"date": "DATE", "datetime": "TIMESTAMP", "time": "TIME"}[self.column.kind]
-        kind = "DATETIME" if kind == "TIMESTAMP" and self.dialect in ("mysql", "bigquery") else kind
-        return self._moment(text) if self.dialect == "sqlite" else exp.cast(text, kind)
+    @cached_property
+    def value(self) -> exp.Expr:
+        """As read, and null too where training took it for missing."""
+        words = [word.strip() for word in self.column.missing]
+        if self.column.kind in ("date", "datetime"):
+            days = parse_dates(pl.Series([word for word in words if re.match(r"\d{4}-", word)], dtype=pl.String)).values
+            gone = [self._on_day(day) for day in numbers_of(days.drop_nulls().cast(pl.Date)).tolist()]
+        else:
+            codes = [number(float(word)) for word in words if as_code(word) and self.column.kind != "time"]
+            gone = [among(self._read, codes)] if codes else []
+        return case([(condition, exp.null()) for condition in gone], self._read.copy())
 
-    def _nan(self) -> Condition | None:
-        if self.column.kind not in ("integer", "number") or self.dialect not in _NAN_IS_GREATEST:
-            return None
-        return exp.cast(self._value, "DOUBLE").eq(exp.cast(exp.Literal.string("NaN"), "DOUBLE"))
+    def _point(self, at: float, kind: str) -> exp.Expr:
+        """Written out, since sqlglot would put a cast in the place of a literal."""
+        dialect, text = self.dialect, Column("", "continuous", kind).spell(at)  # type: ignore[arg-type]
+        if kind == "time":
+            return (
+                exp.var(f"STRFTIME('%H:%M:%f', '{text}')")
+                if dialect.name == "sqlite"
+                else exp.cast(dialect.string(text), "TIME")
+            )
+        if dialect.moment:
+            return exp.var(dialect.point.format(text + " 00:00:00" * (kind == "date")))
+        zoned = self.column.zoned and kind == "datetime"
+        if dialect.name == "oracle":
+            return exp.var(f"DATE '{text}'" if kind == "date" else f"TIMESTAMP '{text}{' +00:00' * zoned}'")
+        naive = "DATE" if kind == "date" else "DATETIME" if dialect.name == "bigquery" else "TIMESTAMP"
+        return exp.cast(dialect.string(text + "+00:00" * zoned), "TIMESTAMPTZ" if zoned else naive)
+
+    def _on_day(self, day: float) -> Condition:
+        return exp.and_(self._read.copy() >= self._point(day, "date"), self._read.copy() < self._point(day + 1, "date"))
+
+    def _up_to(self, cut: float) -> Condition:
+        if self.column.kind == "date":  # a time of day must not move a row to the next interval
+            return self.value.copy() < self._point(cut // 1 + 1, "date")
+        return self.value.copy() <= (self._point(cut, self.column.kind) if self.column.is_temporal else number(cut))
 
     def _absent(self) -> Condition:
-        null, nan = self._value.copy().is_(exp.null()), self._nan()
-        if self.column.kind == "number" and self.dialect in _NAN_IS_UNEQUAL:
-            nan = self._value.copy().neq(self._value.copy())
-        return null if nan is None else exp.or_(null, nan)
+        return self.value.copy().is_(exp.null())
 
-    def number_or_null(self) -> exp.Expr:
-        return exp.Case(ifs=[exp.If(this=self._absent(), true=exp.null())], default=exp.cast(self._value, "DOUBLE"))
+    def unreadable(self) -> Condition | None:
+        """A value that scoring might read, or would flag, and that the query cannot."""
+        column, dialect = self.column, self.dialect
+        if column.is_categorical and column.kind not in ("integer", "number"):
+            return None  # a category that the query does not know takes the fallback
+        if self.dtype is not None and self.dtype != pl.String:
+            return None
+        known = {*MISSING_IN_NUMBERS, "-nan", *yes_no_spellings(column.categories)}
+        known |= {word.strip(" ").translate(_ASCII_LOWER) for word in (*column.missing, *column.spellings)}
+        known -= {"-", "–", "—"} - set(column.missing) if column.unit else set()  # zero, among sums of money
+        blank = dialect.among_texts(exp.Lower(this=self._text.copy()), known)
+        unread = exp.and_(self._read.copy().is_(exp.null()), exp.not_(blank))
+        # MySQL shows a TIMESTAMP in the session's zone, and a query cannot tell one from a DATETIME.
+        return (
+            exp.or_(unread, self._filled(_SHOWN_IN_ANOTHER_ZONE))
+            if dialect.name == "mysql" and column.zoned
+            else unread
+        )
+
+    def doubtful(self) -> Condition | None:
+        """A bare number that could be a fraction, among percentages."""
+        way = conversion("", self.column.unit, self.column.largest)
+        if self.column.is_categorical or not way or not way.doubtful:
+            return None
+        return exp.and_(self.value.copy().neq(0), exp.Abs(this=self.value.copy()) <= number(way.doubtful))
 
     def finite_number(self) -> exp.Expr:
         if self.column.is_temporal:
             raise SegmentError(
                 f"SQL cannot measure distances on the dates in {self.column.name!r}. Turn them into numbers."
             )
-        value = exp.cast(self._value, "DOUBLE")
-        return exp.Case(ifs=[exp.If(this=exp.Abs(this=value) <= exp.Literal.number("1.7e308"), true=value.copy())])
+        return case([(exp.Abs(this=self.value.copy()) <= exp.Literal.number("1e100"), self.value.copy())])
 
     def equals(self, code: float) -> Condition:
-        return self._value.copy().eq(self._point(code))
+        if self.column.kind == "date":
+            return self._on_day(code)
+        return self.value.copy().eq(self._point(code, self.column.kind) if self.column.is_temporal else number(code))
 
     def intervals(self, cuts: Sequence[float]) -> list[tuple[Condition, int]]:
         """The number of each interval (lower, upper], and then the next number for missing."""
-        value, nan = self._value, self._nan()
-        if self.column.kind == "date" and self.dialect != "sqlite":
-            value = exp.cast(value, "DATE")  # a time of day must not move a row to the next interval
-        above = value.copy() > self._point(cuts[-1]) if cuts else value.copy().eq(value.copy())
-        found: list[tuple[Condition, int]] = [(value.copy() <= self._point(cut), i) for i, cut in enumerate(cuts)]
-        found.append((above if nan is None else exp.and_(above, exp.not_(nan)), len(cuts)))
-        return [*found, (self._absent(), len(cuts) + 1)]
+        found = [(self._up_to(cut), i) for i, cut in enumerate(cuts)]
+        return [*found, (exp.not_(self._absent()), len(cuts)), (self._absent(), len(cuts) + 1)]
 
     def categories(self, destination: Sequence[int | None]) -> list[tuple[Condition, int]]:
         """Conditions for each destination, given that of each code; the last code is missing."""
-        column = self.column
+        column, missing = self.column, destination[-1]
+        seen = [*column.spellings, *yes_no_spellings(column.categories)]
         if column.kind in ("integer", "number"):
-            return self._numeric_categories(destination)
-        code_of, trimmed = column.matcher(), exp.Trim(this=self._text.copy())
-        seen = [*column.categories, *column.spellings, *column.missing, *yes_no_spellings(column.categories)]
+            found = self._by_number(destination) + self._by_text(
+                [text for text in seen if not as_code(text)], destination
+            )
+            return found + ([] if missing is None else [(self._absent(), missing)])
+        seen += [
+            *column.categories,
+            *column.missing,
+            *((*MISSING_IN_TEXT, "NaN", "nan") if missing is not None else ()),
+        ]
         seen += [digits + end for name in column.categories if (digits := as_code(name)) for end in ("", ".0")]
-        seen += [*MISSING_IN_TEXT, "NaN", "nan"] if destination[-1] is not None else []
+        return self._by_text(seen, destination) + (
+            [] if missing is None else [(self._text.copy().is_(exp.null()), missing)]
+        )
+
+    def _by_text(self, seen: list[str], destination: Sequence[int | None]) -> list[tuple[Condition, int]]:
+        code_of, among_texts = self.column.matcher(), self.dialect.among_texts
         as_saved: dict[int, set[str]] = defaultdict(set)
         loose: dict[int, set[str]] = defaultdict(set)
         for text in seen:
@@ -178,15 +200,19 @@ class Terms:
                 loose[target] |= {key, key.lower()} if code_of(key.lower()) == code else {key}
             if not any_case or not text.isascii():  # databases differ on the case of other letters
                 as_saved[target].add(text.strip(" ") if code_of(text.strip(" ")) == code else text)
-        found = [(_among(trimmed, _texts(texts)), target) for target, texts in sorted(as_saved.items())]
-        found += [(_among(exp.Lower(this=trimmed), _texts(texts)), target) for target, texts in sorted(loose.items())]
-        return found + ([] if destination[-1] is None else [(self.stored.is_(exp.null()), destination[-1])])
+        found = [(among_texts(self._text, texts), target) for target, texts in sorted(as_saved.items())]
+        return found + [
+            (among_texts(exp.Lower(this=self._text.copy()), t), target) for target, t in sorted(loose.items())
+        ]
 
-    def _numeric_categories(self, destination: Sequence[int | None]) -> list[tuple[Condition, int]]:
+    def _by_number(self, destination: Sequence[int | None]) -> list[tuple[Condition, int]]:
         codes: dict[int, list[exp.Expr]] = defaultdict(list)
+        long_codes: dict[int, list[str]] = defaultdict(list)  # more digits than a double holds
         targets = dict(zip(self.column.categories, destination, strict=False))
         for name, target in (targets | {text: targets[name] for text, name in self.column.spellings.items()}).items():
-            if target is not None and re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", name):
-                codes[target].append(exp.Literal.number(name) if name.lstrip("-").isdigit() else number(float(name)))
-        found = [(_among(self._value, values), target) for target, values in sorted(codes.items())]
-        return found + ([] if destination[-1] is None else [(self._absent(), destination[-1])])
+            if target is not None and re.fullmatch(r"-?\d{16,}", name):
+                long_codes[target].append(name)
+            elif target is not None and re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", name):
+                codes[target].append(number(float(name)))
+        found = [(self.dialect.among_texts(self._text, names), target) for target, names in sorted(long_codes.items())]
+        return found + [(among(self.value, values), target) for target, values in sorted(codes.items())]

@@ -145,7 +145,7 @@ def side_points(
     own = Roles(
         columns=names, levels={n: level for n, level in roles.levels.items() if n in names}, orders=roles.orders
     )
-    part = table if rows is None else replace(table, frame=table.frame[rows])
+    part = table if rows is None else table.take(rows)
     features = draw_sample(part, own, level_of=level_rule("design"), keep_blank_rows=True)[0].features
     space = learn_space(features, "design", None)
     return space, space.points(features)

@@ -1,6 +1,7 @@
 """`segment.distances` and `segment.silhouette`."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -35,8 +36,9 @@ def prepared_from(
     settings = measure_settings(keywords, options.measure)
     refuse_others(keywords, [*options.__struct_fields__, *levels])
     table = load_table(data, reading)
-    roles = declare(table, columns=columns, **levels)
-    if roles.columns is None and leave_out:
+    roles = declare(replace(table, weight=None), columns=columns, **levels)  # rows are compared one by one
+    leave_out = [name for name in (*(leave_out or ()), table.weight) if name not in (None, roles.frequency)]
+    if roles.columns is None:
         roles = msgspec.structs.replace(roles, exclude=(*roles.exclude, *leave_out))
     label = None if label is None else table.resolve(label)
     return table, prepare(table, roles, options, "measure", settings, label=label, keep_blank_rows=True)

@@ -4,8 +4,10 @@ import io
 import re
 import textwrap
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import cycle
+from threading import RLock
 from typing import Any, cast
 
 import matplotlib
@@ -35,6 +37,7 @@ _WIDTH, _HEIGHT = 4.8, 3.8
 _MOST_TICKS = 52
 _DASHES: list[Any] = ["-", (0, (4, 1.5)), "-."]
 _MARKERS = "os^DvP"
+_turn = RLock()
 
 
 class _Figure(Figure):
@@ -43,8 +46,21 @@ class _Figure(Figure):
         return _svg(self, "figure")
 
 
+@contextmanager
+def _styled(style: dict[Any, Any]) -> Iterator[None]:
+    """matplotlib's settings belong to the whole process, so charts take turns, and each puts back what it changed."""
+    with _turn, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the text stays text, so the browser finds the glyph
+        before = {key: matplotlib.rcParams[key] for key in style}
+        matplotlib.rcParams.update(style)
+        try:
+            yield
+        finally:
+            matplotlib.rcParams.update(before)
+
+
 def figure_of(chart: Chart, titled: bool = True) -> Figure:
-    with matplotlib.rc_context(_STYLE):
+    with _styled(_STYLE):
         figure = _Figure((_WIDTH, _height(chart)), layout="constrained")
         axes = figure.add_subplot()
         if chart.series:
@@ -72,8 +88,7 @@ def as_svg(chart: Chart) -> str:
 
 def _svg(figure: Figure, name: str) -> str:
     out = io.StringIO()
-    with matplotlib.rc_context(_STYLE | {"svg.fonttype": "none", "svg.hashsalt": name}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the text stays text, so the browser finds the glyph
+    with _styled(_STYLE | {"svg.fonttype": "none", "svg.hashsalt": name}):
         figure.savefig(out, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     svg = out.getvalue()
     return re.sub(r'<g id="[\w.]+"', "<g", svg[svg.index("<svg") :])  # these ids would repeat from chart to chart
@@ -139,9 +154,7 @@ def _name_points(axes: Axes, chart: Chart) -> None:
     named = [(text, at) for text, at in named if text and np.isfinite(np.array(at, float)).all()]
     if not named:
         return
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        cast(Figure, axes.figure).draw_without_rendering()  # which settles the scales
+    cast(Figure, axes.figure).draw_without_rendering()  # which settles the scales
     to_points, box = 72 / axes.figure.dpi, axes.get_window_extent()
     places = (axes.transData.transform(np.array([at for _, at in named], float)) - box.min) * to_points
     offsets = label_offsets(places, [text for text, _ in named], np.multiply(box.size, to_points))

@@ -22,7 +22,7 @@ def printable(text: str) -> str:
 
 
 def as_text(page: Page, reading: bool = True) -> str:
-    blocks = [[printable(line) for line in (page.title, page.subtitle) if line], bullets(page.findings)]
+    blocks = [[printable(line) for line in (page.title, page.subtitle) if line], bullets(page.opening)]
     if page.diagram:
         blocks.append(_outline(page.diagram))
     blocks += [[sheet.title, *table_lines(sheet)] for sheet in page.sheets if sheet.printed]

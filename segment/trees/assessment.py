@@ -73,4 +73,5 @@ class Validation(Model):
             parts=[*parts, *(chart for chart in page.charts.values() if chart.form == "lines")],
             notes=held_out.notes,
             settings=page.settings,
+            cautions=page.cautions,
         )

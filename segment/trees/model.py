@@ -90,8 +90,11 @@ class Tree(Model):
         if len(lacking := [name for name in needed if not table.match(name)]) > 1:
             raise SegmentError(f"The tree needs the columns {quoted(lacking, most=20)}, which {table.name} lacks.")
         table, absent = self._with_surrogate_columns(table, needed)
-        features = in_parallel(lambda column: conform(column, table), self.inputs(), table.frame.height)
+        features = in_parallel(lambda column: conform(column, table, True), self.inputs(), table.frame.height)
         leaf, fell_back = tree.assign(values_of(features), table.frame.height)
+        for feature in features:
+            if feature.doubtful is not None:
+                fell_back |= feature.doubtful & np.isin(leaf, tree.leaves_after(feature.column.name))
         results = self._predictions[leaf]
         frame = pl.DataFrame([pl.Series("node", leaf, pl.Int64), *results, pl.Series("fallback", fell_back)])
         notes = table.notes + [f"{feature.column.name}: {note}" for feature in features for note in feature.notes]
@@ -128,7 +131,7 @@ class Tree(Model):
         write_picture(diagram, path, layout, depth, self.source)
 
     def to_sql(self, table: str, *, dialect: str | None = None) -> str:
-        """A SELECT that adds `node`, `prediction` and the probabilities to a table, in one of sqlglot's dialects."""
+        """A SELECT that adds the columns of `predict` to a table, in one of sqlglot's dialects."""
         from segment.export.sql import tree_query
 
         return tree_query(self.record, table, dialect)

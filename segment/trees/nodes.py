@@ -132,6 +132,19 @@ class Grown:
                 leaf[rows] = number
         return leaf, flagged
 
+    def leaves_under(self, number: int) -> list[int]:
+        found = [number]
+        for each in found:
+            found += self.nodes[each].children
+        return [each for each in found if not self.nodes[each].children]
+
+    def leaves_after(self, column: str) -> list[int]:
+        """The leaves whose path has a test of this column."""
+        tests = [
+            i for i, node in enumerate(self.nodes) if node.split and column in (t.column for t in node.split.tests)
+        ]
+        return sorted({leaf for number in tests for leaf in self.leaves_under(number)})
+
     def summaries(self, sample: Sample) -> list[Summary]:
         """The outcome in each node among other rows than it was grown on."""
         walk = self.walk(values_of(sample.features), len(sample))

@@ -35,6 +35,7 @@ def page_of(view: TreeTables) -> Page:
         _notes(view),
         record.omissions.reading,
         {name: value for name, value in settings.items() if value is not None},
+        record.omissions.cautions,
     )
 
 
@@ -221,7 +222,7 @@ def drift_page(view: TreeTables, scores: pl.DataFrame) -> Page:
         found = ["There are too few rows to judge drift from training."]
     if fallbacks:
         found.append(
-            f"{counted(fallbacks, 'row')} had an unseen or newly missing value, went to the largest branch, "
+            f"{counted(fallbacks, 'row')} had an unseen, newly missing or doubtful value, "
             "and are flagged in `fallback`."
         )
     headings = {"node": "Node", "n": "Rows", "training_share": "In training", "share": "Now", "change": "Change"}

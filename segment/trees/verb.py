@@ -9,7 +9,7 @@ from segment.data.columns import label_of
 from segment.data.leakage import leak_notes
 from segment.data.reading import Data, load_table, read_options
 from segment.data.roles import Names, Ordinals, Roles, advice, declare
-from segment.data.sample import Omissions, Sample, choose_event, draw_sample
+from segment.data.sample import Omissions, Sample, choose_event, draw_sample, passed_over
 from segment.data.table import ReadOptions
 from segment.errors import SegmentError
 from segment.registry.configured import configure
@@ -76,7 +76,8 @@ def tree(
         source = table.tree_source(roles, splitter.method, options)
     else:
         sample, omissions = draw_sample(table, roles)
-        source = TreeSource(sample, omissions, leak_notes(sample), in_memory, True)
+        omissions.cautions.extend(leak_notes(sample))
+        source = TreeSource(sample, omissions, [], in_memory, True)
     sample, omissions = source.sample, source.omissions
     columns = {feature.column.name: feature.column for feature in sample.features}
     if forced and forced not in columns:
@@ -85,7 +86,7 @@ def tree(
     chosen = choose_event(sample, roles)
 
     grown, steps = fit(sample, splitter, options, source.search_for)
-    notes = source.notes + advice(sample.features)
+    notes = source.notes + passed_over(sample, roles, chosen) + advice(sample.features)
     if sample.weight is not None and not splitter.method.takes_weights:
         notes.append(
             f"{splitter.method.title or method} chooses its splits without the case weights in {roles.weight}."

@@ -96,3 +96,24 @@ def test_the_nearest_centre_with_ties_and_a_large_offset(offset):
     points = sg.Points(values, names, names, ("continuous",) * 3, ((),) * 3, 0 * ones, ones, ones)
     expected = np.square(values[:, None] - middles).sum(2).argmin(1)
     assert nearest_centre(points, sg.Centres(middles, ones)).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("by_centres", [False, True])
+def test_a_clusterer_of_labels_scores_its_rows_as_it_labelled_them(registry, tmp_path, by_centres):
+    def rings(points, request, settings):
+        x, y = points.values.T
+        return (x > 0).astype(int) if by_centres else np.digitize(np.hypot(x, y), [0.3, 1.5]) - 1
+
+    rng = np.random.default_rng(0)
+    data = pl.DataFrame({"x": rng.normal(size=600) + by_centres * rng.choice([-9, 9], 600), "y": rng.normal(size=600)})
+    sg.register(sg.Clusterer("rings", rings))
+    model = sg.cluster(data, method="rings", k=2)
+    model.save(tmp_path / "m.json")
+    assert sg.load(tmp_path / "m.json").predict(data)["cluster"].equals(model.labels)
+    assert model.predict(data + 1e-9)["cluster"].equals(model.labels)
+    assert (0 in model.labels) != by_centres
+    if by_centres:
+        assert "cluster" in model.to_sql("t")
+    else:
+        with pytest.raises(sg.SegmentError, match="no SQL"):
+            model.to_sql("t")

@@ -1,4 +1,6 @@
 import datetime as dt
+import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -210,3 +212,93 @@ def test_spss_labels_are_not_confused_with_codes(tmp_path):
 )
 def test_well_known_orders(order):
     assert sg.inspect(pl.DataFrame({"x": order[::-1]}), ordinal="x")["range"].item() == " < ".join(order)
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        ["Under 25", "25-34", "35-44", "45+", "Prefer not to say"],
+        ["None", "Less than a year", "1-2 years", "3-9 years", "10 years or more", "No answer"],
+        ["disagree", "neutral", "agree", "Don't know"],
+    ],
+)
+def test_a_label_without_a_place_leaves_the_others_in_order(order):
+    assert sg.inspect(pl.DataFrame({"x": sorted(order)}), ordinal="x")["range"].item() == " < ".join(order)
+
+
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Float64, pl.Decimal(19, 0)])
+@pytest.mark.parametrize(
+    ("start", "identifier"), [(10**6, True), (7 * 10**11, True), (10**5, False), (10**7 - 99, False)]
+)
+def test_long_unique_numbers_of_one_length_are_an_identifier(dtype, start, identifier):
+    frame = pl.DataFrame({"account": pl.Series(start + 7 * np.arange(200)).cast(dtype)})
+    assert (sg.inspect(frame)["note"].item() == "identifier") == identifier
+
+
+def pspp(folder, syntax):
+    if not shutil.which("pspp"):
+        pytest.skip("needs PSPP, which .ci/run installs")
+    (folder / "job.sps").write_text(syntax)
+    return subprocess.run(
+        ["pspp", "-O", "format=csv", "job.sps"], cwd=folder, check=True, capture_output=True, text=True
+    ).stdout
+
+
+def test_the_formats_that_spss_declares(tmp_path):
+    pspp(
+        tmp_path,
+        "DATA LIST LIST /m (MOYR8) q (QYR8) t (TIME8) d (DTIME12) s (TIME8) at (DATETIME20) p (PCT6.1) e (ADATE10).\n"
+        "BEGIN DATA\n'MAR 2024' '3 Q 2024' 50:30:00 '2 01:00:00' 9:05:00 '31-JAN-2025 13:05:07' 12.5% 09/09/9999\n"
+        "END DATA.\nMISSING VALUES e (1e11 THRU HI).\nSAVE OUTFILE='d.sav'.\n",
+    )
+    assert sg.read(tmp_path / "d.sav").row(0) == (
+        *(dt.date(2024, 3, 1), dt.date(2024, 7, 1), dt.timedelta(hours=50.5), dt.timedelta(hours=49)),
+        *(dt.time(9, 5), dt.datetime(2025, 1, 31, 13, 5, 7), 12.5, None),
+    )
+
+
+def test_the_periods_that_stata_declares(tmp_path):
+    forms = ["tm", "tq", "th", "tw", "td", "tc"]
+    frame = pd.DataFrame({form: pd.to_datetime(["2024-07-01", "1959-01-01"]) for form in forms})
+    frame.to_stata(tmp_path / "d.dta", convert_dates={form: form for form in forms}, write_index=False)
+    expected = pd.read_stata(tmp_path / "d.dta")
+    assert sg.read(tmp_path / "d.dta").cast(pl.Datetime("us")).rows() == list(expected.itertuples(index=False))
+
+
+def test_a_scale_variable_is_a_quantity_and_keeps_its_labels_for_when_it_is_not(tmp_path):
+    frame = pl.DataFrame({"q": [1.0, 3, 5] * 100, "sex": [1.0, 2, 2] * 100})
+    labels = {"q": LIKERT, "sex": {1: "male", 2: "female"}}
+    path = tmp_path / "d.sav"
+    pyreadstat.write_sav(frame, path, variable_value_labels=labels, variable_measure=dict.fromkeys(labels, "scale"))
+    assert sg.inspect(path)["level"].to_list() == ["continuous", "nominal"]
+    assert sg.tree(path, "q").tables["segments"]["mean"].to_list() == [4, 1]
+    assert sg.tree(path, "q", event="agree").stats["event"] == "agree"
+    tree = sg.tree(path, "sex", ordinal="q")
+    assert tree.tables["nodes"]["rule"].to_list()[1:] == ["q is disagree", "q is neutral or agree"]
+    assert tree.predict(path).equals(tree.predict(frame))
+    assert not tree.predict(path)["fallback"].any()
+
+
+def test_the_weight_of_an_spss_file_is_applied_named_and_kept(tmp_path, run):
+    rows = "".join(f"'student {i}' {i % 7} {i % 5} {1 + 4 * (i % 2)} {i % 2}\n" for i in range(200))
+    pspp(
+        tmp_path,
+        f"DATA LIST LIST /name (A600) x z w y (F8.0).\nBEGIN DATA\n{rows}END DATA.\nVARIABLE LABELS x 'Seven'.\n"
+        "MISSING VALUES x (90 THRU 98, 99).\nWEIGHT BY w.\nSAVE OUTFILE='d.sav'.\n",
+    )
+    for model in (
+        sg.tree("d.sav", "y"),
+        sg.discretize("d.sav", target="y"),
+        sg.classify("d.sav", "y"),
+        sg.cluster("d.sav", method="kmeans", k=2),
+        sg.correlate("d.sav"),
+    ):
+        assert model.stats["n"] == 600
+        assert str(model).splitlines()[3].startswith("- Cases are weighted by w")
+    assert sg.distances("d.sav").stats["n"] == sg.tree("d.sav", "y", unweighted=True).stats["n"] == 200
+    assert "200 cases" in run("tree", "d.sav", "--target", "y", "--unweighted", "-o", "out.sav")[1]
+    assert "Total,,600," in pspp(tmp_path, "GET FILE='out.sav'.\nFREQUENCIES y.\n")
+    assert (
+        "cannot declare the missing values of x or the weight w"
+        in run("tree", "d.sav", "--target", "y", "-o", "a.csv")[2]
+    )

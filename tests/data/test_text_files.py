@@ -233,3 +233,95 @@ def test_a_large_file_scores_as_its_frame_does(tmp_path, monkeypatch, students, 
     monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
     assert tree.predict(path).equals(tree.predict(data))
     assert tree.open(path, ReadOptions()).frame["age"].dtype == (pl.Int64 if codes[0] == "A" else pl.String)
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("id,Renew?,Region\n,Response,Response\n", ["id", "Renew?", "Region"]),
+        ("id,Q1,Q2\nRespondent,Will you renew?,Where do you live?\n", ["id", "Q1", "Q2"]),
+        ("id,Q1,Q2\nStudent number,Renewal,Home region\n", ["id", "Q1", "Q2"]),
+        ("id,Plans,\n,Renew,Region\n", ["id", "Plans", "Region"]),
+        ("id,Renew?,\n,Response,Open-Ended Response\n", ["id", "Renew?", "Open-Ended Response"]),
+        ("id,Renew?,Region\n--,------,------\n", ["id", "Renew?", "Region"]),
+    ],
+)
+def test_a_second_header_is_a_header(read, content, names):
+    found = read(
+        content + "".join(f"{i},{['No', 'Yes'][i % 2]},{['East', 'West', 'North'][i % 3]}\n" for i in range(60))
+    )
+    assert (found.columns, found.height, found["id"].dtype) == (names, 60, pl.Int64)
+
+
+def test_a_survey_s_tick_boxes_take_their_names_from_the_second_header(read):
+    head = "Respondent ID,Collector,Started,Contact by?,,,Why?,,Renew?\n,,,Email,Phone,Other,Price,Other,Response\n"
+    body = "".join(
+        f"{i},7,2025-01-0{1 + i % 9},{'Email' * (i % 2)},{'Phone' * (i % 3 == 0)},{'Other' * (i % 5 == 0)},"
+        f"{'Price' * (i % 4 == 0)},{'Other' * (i % 7 == 0)},{['No', 'Yes'][i % 2]}\n"
+        for i in range(60)
+    )
+    found = read(head + body)
+    assert found.columns[3:] == ["Contact by?", "Phone", "Contact by? - Other", "Why?", "Why? - Other", "Renew?"]
+    assert (found.columns[0], found.height) == ("Respondent ID", 60)
+
+
+@pytest.mark.parametrize(
+    "first", ["Ann,absent,absent,a", "Ann,absent,excused,", "Ann,n/a,n/a,z", "Ann,,,z", "Why?,3,4,z"]
+)
+def test_an_odd_first_row_is_no_header(read, first):
+    assert (
+        read(f"name,t1,t2,y\n{first}\n" + "".join(f"n{i},{i},{i * 2},{'ab'[i % 2]}\n" for i in range(60))).height == 61
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('a,b\n"say \\"hi\\" x",1\nc,2\n', "Line 2 .*not doubled"),
+        ('a,b\nc,2\n"a "b" c",1\n', "Line 3 .*not doubled"),
+        ('a,b\n"Big" Al,1\nc,2\n', "Line 2 .*not doubled"),
+        ("'a','b'\n'x',1\n'y',2\n", "single quotes"),
+        ('"a,b"\n"x,1"\n"y,2"\n', "in quotes as a whole"),
+        ("a~b\nx~1\ny~2\n", "separated by '~'"),
+        ("a b\nx 1\nyy 2\n", "separated by ' '"),
+        ("a  b\nx  1\nyy 2\n", "lined up with spaces"),
+    ],
+)
+@pytest.mark.parametrize("large", [False, True])
+def test_quoting_or_a_separator_that_would_be_misread_is_named(read, monkeypatch, content, message, large):
+    monkeypatch.setattr(delimited, "LARGE_BYTES", 0 if large else 1 << 23)
+    with pytest.raises(sg.SegmentError, match=message):
+        read(content)
+
+
+def test_a_stated_separator_and_a_single_column(read):
+    assert read("a b\nx 1\nyy 2\n", separator=" ").rows() == [("x", 1), ("yy", 2)]
+    assert read("full name\nAnn Lee\nBo Li\n").height == 2
+    assert read('a,b\n"x" ,1\n"y"  ,2\n').rows() == [("x", 1), ("y", 2)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["$ -", " $1,200.00 ", "$-", "-", " $   5.00 "], [0, 1200, 0, 0, 5]),
+        (["- €", "5,5 €"], [0, 5.5]),
+        ([" -   ", "1.5", "-"], [0, 1.5, None]),
+        (["0.5", "0.25", "85%"], [0.5, 0.25, 0.85]),
+        (["50", "25", "85%"], [50, 25, 85]),
+        (["30 min", "45 min", "2 hr"], [30, 45, 120]),
+        (["$5", "USD 6", "7"], [5, 6, 7]),
+        (["1.1.10", "2.3.11", "10.2.12"], ["1.1.10", "2.3.11", "10.2.12"]),
+        (["01.02.25", "13.02.25"], [dt.date(2025, 2, 1), dt.date(2025, 2, 13)]),
+        (["1", "1.0", "A", "1.1", "1.10"], ["1", "1", "A", "1.1", "1.10"]),
+        (["9:05", "1:30 PM"], [dt.time(9, 5), dt.time(13, 30)]),
+        (["0:30:00", "26:00:00", "2 days 01:00:00", "-1:00"], [dt.timedelta(hours=h) for h in (0.5, 26, 49, -1)]),
+        (["1", "2", "#SPILL!", "#CALC!", ".a"], [1, 2, None, None, None]),
+    ],
+)
+def test_more_values(column, cells, values):
+    assert column(*cells) == values
+
+
+def test_fractions_among_percentages_are_not_guessed(column):
+    with pytest.raises(sg.SegmentError, match="mixes percentages with numbers such as '0.5'"):
+        column("85%", "20%", "0.5")

@@ -1,6 +1,7 @@
 import datetime as dt
 import os
 import shutil
+from contextlib import contextmanager
 
 import duckdb
 import numpy as np
@@ -208,16 +209,57 @@ def test_a_duckdb_enum_keeps_its_order():
 
 def test_single_precision_is_cut_alike_everywhere(lazily):
     data = pl.DataFrame({"x": pl.Series([0, 0.1, 0.2, 0.3] * 300, dtype=pl.Float32), "y": [*"abab"] * 300})
-    bins = sg.discretize(data, target="y")
+    bins = sg.discretize(data, cuts={"x": [0, 0.1, 0.2]})
+    assert sg.discretize(lazily(data), cuts={"x": [0, 0.1, 0.2]}).tables["bins"]["n"].to_list() == [300] * 4
     assert fetch(bins.transform(lazily(data), "numbers"))["x"].sort().to_list() == np.repeat([1, 2, 3, 4], 300).tolist()
 
 
 def test_an_engine_s_errors_are_clear(tmp_path, tree, students):
     (tmp_path / "empty.parquet").touch()
-    as_text = duckdb.from_arrow(students.select(pl.all().cast(pl.String)).to_arrow())
-    for data in (tmp_path, as_text):
-        with pytest.raises(sg.SegmentError, match="could not be scanned"):
-            tree.predict(data)
+    with pytest.raises(sg.SegmentError, match="could not be scanned"):
+        tree.predict(tmp_path)
+    with pytest.raises(sg.SegmentError, match="needs the column 'first_term_gpa'"):
+        tree.predict(duckdb.from_arrow(students.drop("first_term_gpa").to_arrow()))
+
+
+def test_numbers_and_dates_stored_as_text_score_alike(lazily, tree, students):
+    scored = fetch(tree.predict(lazily(students.select(pl.all().cast(pl.String))))).sort("student_id")
+    assert_same_table(scored["node", "fallback"], tree.predict(students)["node", "fallback"])
+
+
+@pytest.mark.parametrize("zone", [None, "UTC", "Asia/Kolkata"])
+def test_an_engine_s_own_zone_changes_nothing(lazily, zone):
+    """The rows run through the hour that New York's clocks skip."""
+    moments = pl.datetime_range(dt.datetime(2024, 3, 9, 22), dt.datetime(2024, 3, 10, 9), "1m", eager=True)
+    at = moments.dt.replace_time_zone("UTC").dt.convert_time_zone(zone) if zone else moments
+    data = pl.DataFrame({"at": at, "day": moments.dt.date(), "y": np.arange(len(at)) // 70 % 2 == 0})
+    lazy = lazily(data)
+    with in_new_york(lazy):
+        for columns, rows in ((["at"], data), (["day"], data), (["day"], data.with_columns(day="at"))):
+            bins = sg.discretize(data, columns, into="numbers")
+            scored = fetch(bins.predict(lazily(rows))).sort("at")
+            assert scored[:, -1].to_list() == bins.predict(data)[:, 0].to_list()
+        assert sg.discretize(lazy, ["at", "day"]).cuts == sg.discretize(data, ["at", "day"]).cuts
+
+
+@contextmanager
+def in_new_york(lazy):
+    def set_zone(zone):
+        if hasattr(lazy, "sparkSession"):
+            lazy.sparkSession.conf.set("spark.sql.session.timeZone", zone)
+        duckdb.execute(f"set timezone = '{zone}'")
+
+    set_zone("America/New_York")
+    yield
+    set_zone("UTC")
+
+
+def test_a_folder_s_files_are_read_as_they_would_be_alone(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.csv").write_text("Census\n\nk,n,y\n" + "a,1,u\nb,3,v\n" * 60 + "Total,240,\n", "utf-16")
+    tree = sg.tree(tmp_path, "y")
+    assert (tree.stats["n"], tree.stats["rows_left_out"], tree.predict(tmp_path).collect().height) == (240, 0, 240)
+    assert "b.csv: Skipped 1 total or subtotal row: 'Total | 240'." in tree.notes
 
 
 def test_lazy_data_gets_the_notes_that_a_frame_does(students):

@@ -15,7 +15,7 @@ everywhere = pytest.mark.parametrize("dialect", DIALECTS)
 def assert_same(tree, rows, dialect, table="data"):
     found, expected = (
         query(dialect, tree.to_sql(table, dialect=dialect), rows, table),
-        tree.predict(rows).drop("fallback"),
+        tree.predict(rows),
     )
     assert found.columns == [*rows.columns, *expected.columns]
     assert found.select(expected.columns).rows() == [pytest.approx(row) for row in expected.rows()]
@@ -78,7 +78,7 @@ def test_numbers_stored_as_text_with_blanks_and_missing_codes(dialect):
 def test_a_taken_name_is_prefixed(students):
     data = students.with_columns(node=1)
     found = query("duckdb", sg.tree(data, "retained").to_sql("data", dialect="duckdb"), data)
-    assert found.columns[-5:] == ["node", "segment_node", "prediction", "p_no", "p_yes"]
+    assert found.columns[-6:] == ["node", "segment_node", "prediction", "p_no", "p_yes", "fallback"]
 
 
 def test_a_lone_root(students):
@@ -89,9 +89,106 @@ def test_a_lone_root(students):
 @pytest.mark.parametrize("dialect", ["tsql", "oracle", "mysql", "snowflake", "bigquery", "spark", "redshift", None])
 def test_other_dialects_parse(tree, dialect):
     parsed = sqlglot.parse_one(tree.to_sql("school.students", dialect=dialect), dialect=dialect)
-    assert parsed.named_selects[1:] == ["prediction", "p_no", "p_yes"]
+    assert parsed.named_selects[1:] == ["prediction", "p_no", "p_yes", "fallback"]
 
 
 def test_an_unknown_dialect(tree):
     with pytest.raises(sg.SegmentError, match="Did you mean 'postgres'"):
         tree.to_sql("t", dialect="postgress")
+
+
+@everywhere
+def test_a_table_of_text_scores_as_its_numbers_and_dates_do(dialect, students):
+    tree = sg.tree(students, "retained").split(1, "registered", cuts=["2025-06-15"])
+    assert_same(tree, students.select(pl.all().cast(pl.String)), dialect)
+
+
+@everywhere
+def test_what_the_query_cannot_read_is_flagged(dialect, tmp_path):
+    (tmp_path / "d.csv").write_text("x;y\n" + "0,5%;a\n40%;b\n1.500%;c\n;d\n" * 100)
+    rows = pl.DataFrame({"x": ["40", "1500", None, "n/a", "40%", "0,5", "1.500", "many", "0.4"]})
+    tree, bins = sg.tree(tmp_path / "d.csv", "y"), sg.discretize(tmp_path / "d.csv", "x", cuts=[1, 50], into="numbers")
+    found = query(dialect, tree.to_sql("data", dialect=dialect), rows)
+    assert found["fallback"].to_list() == [False] * 4 + [True] * 5
+    assert found["prediction"].to_list()[:4] == [*"bcdd"]
+    assert query(dialect, bins.to_sql("data", dialect=dialect), rows)["x_bin"].to_list() == [2, 3, 4, 4, *[None] * 4, 1]
+
+
+@everywhere
+def test_single_precision_on_a_cut(dialect):
+    data = pl.DataFrame({"x": np.arange(13, 43) / 10})
+    bins = sg.discretize(data, cuts=data["x"], into="numbers")
+    found = query(dialect, bins.to_sql("data", dialect=dialect), data.cast(pl.Float32))
+    assert found["x_bin"].to_list() == list(range(1, 31))
+
+
+@everywhere
+@pytest.mark.parametrize("zone", [None, "UTC"])
+def test_the_session_s_zone_changes_no_unflagged_row(dialect, zone):
+    at = pl.datetime_range(dt.datetime(2024, 1, 1), dt.datetime(2024, 1, 2), "1m", time_zone=zone, eager=True)
+    data = pl.DataFrame({"at": at, "y": np.arange(len(at)) < 720})
+    sql, expected = sg.tree(data, "y").to_sql("data", dialect=dialect), sg.tree(data, "y").predict(data)
+    assert query(dialect, sql, data)["node", "fallback"].rows() == expected["node", "fallback"].rows()
+    found = query(dialect, sql, data, zone="America/New_York")
+    if zone and dialect == "mariadb":
+        assert found["fallback"].all()
+    else:
+        assert found["node", "fallback"].rows() == expected["node", "fallback"].rows()
+
+
+@everywhere
+def test_accents_case_and_long_codes_stay_apart(dialect):
+    for values in (["Pena", "Peña", "Péna"], ["aB", "Ab", "AB"], [2**60, 2**60 + 1, 2**60 + 2]):
+        data = pl.DataFrame({"x": values * 100, "y": [*"abc"] * 100})
+        if isinstance(values[0], str):
+            assert_same(sg.tree(data, "y", nominal="x"), data, dialect)
+        else:
+            found = query(dialect, (tree := sg.tree(data, "y", nominal="x")).to_sql("data", dialect=dialect), data)
+            assert found["node"].to_list() == tree.predict(data)["node"].to_list()
+
+
+@pytest.mark.parametrize("values", [[True, False], [1, 0], ["yes", "no"]])
+def test_a_bit_column(values):
+    tree = sg.tree(pl.DataFrame({"x": values * 100, "y": [*"ab"] * 100}), "y")
+    found = query("mariadb", tree.to_sql("data", dialect="mariadb"), pl.DataFrame({"x": [1, 0]}), types={"x": "bit"})
+    assert found["prediction", "fallback"].rows() == [("a", False), ("b", False)]
+
+
+@everywhere
+def test_a_date_that_means_missing_and_a_time_of_day(dialect):
+    days = [dt.date(2024, 1, 1), dt.date(2024, 6, 1), dt.date(2030, 9, 9), None]
+    data = pl.DataFrame({"x": days * 100, "t": [dt.time(9), dt.time(13, 30)] * 200, "y": [*"abcc"] * 100})
+    for predictor in "xt":
+        assert_same(sg.tree(data, "y", predictor, missing="2030-09-09"), data, dialect)
+
+
+@pytest.fixture
+def towns():
+    rng = np.random.default_rng(0)
+    town, day = np.tile(np.arange(2400), 10), rng.integers(0, 2, 24_000)
+    data = pl.DataFrame(
+        {"Town": [f"Łódź {i}" for i in town], "first day": day * 30 + town % 3, "y": town % 2 + day / 2}
+    )
+    tree = sg.tree(data.cast({"first day": pl.Date}), "y", max_depth=0, continuous="y")
+    return tree.split(0, "Town", groups=[[f"Łódź {i}" for i in range(0, 2400, 2)]]).split(1, "first day")
+
+
+def test_oracle(towns):
+    sql = towns.to_sql("school.Students", dialect="oracle")
+    lists = sqlglot.parse_one(sql, dialect="oracle").find_all(sqlglot.exp.In)
+    assert max(len(each.expressions) for each in lists) == 1000
+    assert all(word in sql for word in ("DATE '1970-01-", 't."TOWN"', 't."first day"', 'school."STUDENTS"', "VARCHAR2"))
+    assert not any(word in sql for word in ("CLOB", "TRUE", "FALSE", "'',", " AS t"))
+
+
+def test_snowflake_folds_plain_names_and_sql_server_needs_national_text(towns):
+    assert 't."TOWN"' in towns.to_sql("t", dialect="snowflake")
+    sql = towns.to_sql("t", dialect="tsql")
+    assert sql.count("'Łódź") == sql.count("N'Łódź") > 2000
+    assert "NVARCHAR" in sql
+
+
+@pytest.mark.parametrize("dialect", ["dax", "prql", "tableau", "solr"])
+def test_a_language_that_is_no_database_is_refused(tree, dialect):
+    with pytest.raises(sg.SegmentError, match="not a SQL database"):
+        tree.to_sql("t", dialect=dialect)

@@ -36,7 +36,9 @@ def test_it_opens_whole(file, tmp_path):
     model.report(tmp_path / "report.xlsx")
     model.save(tmp_path / "again.json")
     was, now = (dict(values_of(json.loads(f.read_bytes())["model"])) for f in (file, tmp_path / "again.json"))
-    assert was.items() <= now.items()
+    assert {
+        path: value for path, value in was.items() if path[-1] != "unit"
+    }.items() <= now.items()  # units are migrated
 
 
 @each([file for file in FILES if file.with_suffix(".parquet").exists()])

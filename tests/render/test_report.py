@@ -1,6 +1,8 @@
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
+import matplotlib
 import numpy as np
 import openpyxl
 import polars as pl
@@ -164,3 +166,14 @@ def test_a_masked_report_names_no_one_and_has_no_exact_figure_to_solve_for(tmp_p
     page = tree.page(min_cell=10)
     assert next(sheet for sheet in page.sheets if sheet.name == "importance").frame["improvement"].count() == 0
     assert page.figures["AUC, training"] == f"{tree.stats['auc']:.2f}"
+
+
+def test_reports_made_in_threads_leave_matplotlib_alone(students, tmp_path):
+    models, before = [sg.discretize(students, target="retained") for _ in range(4)], dict(matplotlib.rcParams.copy())
+    with ThreadPoolExecutor(4) as pool:
+        done = [pool.submit(model.report, tmp_path / f"{i}.html") for i, model in enumerate(models)]
+        matplotlib.rcParams["savefig.dpi"] = 123
+    assert [each.result() for each in done] == [None] * 4
+    assert dict(matplotlib.rcParams.copy()) == before | {"savefig.dpi": 123}
+    assert len({(tmp_path / f"{i}.html").read_text() for i in range(4)}) == 1
+    matplotlib.rcParams["savefig.dpi"] = before["savefig.dpi"]

@@ -128,7 +128,23 @@ def test_what_is_left_out_is_counted_and_explained():
 def test_a_leak_is_pointed_out(students):
     assert not any("all but equals" in note for note in sg.tree(students, "retained").notes)
     leaky = students.with_columns(credits_next_year=(pl.col("retained") == "yes") * pl.col("age"))
-    assert any(note.startswith("credits_next_year all but equals") for note in sg.tree(leaky, "retained").notes)
+    for model in (
+        *(sg.tree(data, "retained") for data in (leaky, leaky.lazy())),
+        *(sg.discretize(data, target="retained") for data in (leaky, leaky.lazy())),
+        sg.compare(leaky, "retained", folds=2),
+    ):
+        assert str(model).splitlines()[3].startswith("- credits_next_year all but equals")
+        assert model.notes[0].startswith("credits_next_year all but equals")
+
+
+@pytest.mark.parametrize(
+    ("sizes", "event"), [((700, 300, 1), "b"), ((700, 300, 9), "b"), ((700, 300, 10), "c"), ((8, 6, 4), "c")]
+)
+def test_a_handful_is_never_the_default_event(sizes, event):
+    data = pl.DataFrame({"y": np.repeat([*"abc"], sizes)}).with_row_index("x")
+    assert sg.tree(data, "y").stats["event"] == sg.tree(data.lazy(), "y").stats["event"] == event
+    assert sg.confusion(data["y"], data["y"]).record.event == "abc".index(event)
+    assert any("handful" in note for note in sg.tree(data, "y").notes) == (event == "b")
 
 
 @pytest.mark.parametrize(
