@@ -162,8 +162,8 @@ def _conventions(column: Column, table: Table) -> tuple[DecimalMark | None, Date
     """Those of the file's other columns, unless it is saved as training's was."""
     if (column.decimal or column.date_order) and column.separator == table.separator:
         return None, None
-    others = table.frame.head(_ROWS_OF_EVIDENCE).drop(table.resolve(column.name))
-    return conventions(list(interpret(replace(table, frame=others)).readings.values()))
+    others = replace(table, frame=table.frame.head(_ROWS_OF_EVIDENCE).drop(table.resolve(column.name)))
+    return conventions(others, interpret(others).readings)
 
 
 def _convert(column: Column, found: Coerced, units: pl.Series | str, as_given: pl.Series) -> None:

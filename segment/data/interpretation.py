@@ -56,7 +56,7 @@ def interpret(table: Table) -> Table:
     done = in_parallel(
         lambda series: column(series, options.decimal, options.date_order), table.frame.get_columns(), rows
     )
-    decimal, order = conventions([reading for _, reading in done])
+    decimal, order = conventions(table, {series.name: reading for series, reading in done})
     for i, (series, reading) in enumerate(done):
         if reading.doubt:
             usual = None if table.separator == ";" else reading.likely
@@ -80,9 +80,10 @@ def with_codes(table: Table, nominal: Iterable[str]) -> Table:
     return replace(table, frame=frame, readings=readings)
 
 
-def conventions(readings: list[Reading]) -> tuple[DecimalMark | None, DateOrder | None]:
-    """The decimal mark and date order on which a file's columns agree."""
-    return _agreed({reading.decimal for reading in readings}), _agreed({reading.date_order for reading in readings})
+def conventions(table: Table, readings: dict[str, Reading]) -> tuple[DecimalMark | None, DateOrder | None]:
+    """The decimal mark and date order on which the columns agree that were written out as text."""
+    written = [readings[series.name] for series in table.frame if table.separator or series.dtype == pl.String]
+    return _agreed({reading.decimal for reading in written}), _agreed({reading.date_order for reading in written})
 
 
 def _agreed(choices: set[Choice | None]) -> Choice | None:
@@ -169,7 +170,11 @@ def _as_quantities(
         values, found.date_order, found.doubt, found.zoned = dates.values, dates.order, dates.doubt, dates.zoned
         found.formatted = not with_digits.str.contains(r"^\d{4}-\d\d-").all()
     elif with_digits.str.strip_chars().str.contains(LOOKS_LIKE_A_CLOCK).sum() > len(with_digits) / 2:
+        short = with_digits.filter(with_digits.str.contains(r"^\s*-?\d+:\d\d\s*$"))
+        if len(short) and with_digits.str.contains(r":\d\d:").any():
+            return None  # beside 1:02:10, 45:30 could be hours or minutes
         values = times_if_possible(parse_clocks(text))
+        found.notes = [f"read values such as {short.min()!r} as hours and minutes."] if len(short) else []
     elif look_like_numbers(with_digits).sum() > len(with_digits) / 2:
         declared = text.replace(list(options.missing), None) if options.missing else text
         # A workbook's number cells are written with a point, whatever was typed beside them.

@@ -106,8 +106,7 @@ def _typed(cells: Cells, formats: Cells | None) -> tuple[pl.Series, Reading]:
     if formats is not None:
         units = [unit_shown_by(f) if type(cell) in _NUMBERS else "" for cell, f in zip(cells, formats, strict=True)]
         if len(shown := set(units) - {""}) > 1 or "%" in shown:
-            reading.decimal = "."
-            return pl.Series(list(map(_text, cells, units)), dtype=pl.String), reading
+            return _as_text(cells, units, reading), reading
         reading.unit = "".join(shown)
     if kinds and kinds <= _NUMBERS:
         return whole_if_possible(pl.Series(cells, dtype=pl.Float64, strict=False)), reading
@@ -118,8 +117,14 @@ def _typed(cells: Cells, formats: Cells | None) -> tuple[pl.Series, Reading]:
         return durations if dt.timedelta in kinds else times_if_possible(durations), reading
     if kinds and kinds <= {dt.date, dt.datetime}:
         return pl.Series(cells, dtype=pl.Datetime("us") if dt.datetime in kinds else pl.Date, strict=False), reading
-    reading.decimal = "." if kinds & _NUMBERS else None
-    return pl.Series(list(map(_text, cells)), dtype=pl.String), reading
+    return _as_text(cells, [""] * len(cells), reading), reading
+
+
+def _as_text(cells: Cells, units: list[str], reading: Reading) -> pl.Series:
+    text = pl.Series(list(map(_text, cells, units)), dtype=pl.String)
+    if any(type(cells[i]) is float for i in text.str.contains(r"\.\d{3}%?$").arg_true()):
+        reading.decimal = "."  # or the number cell 1.125 could pass for thousands
+    return text
 
 
 def _elapsed(cell: object) -> dt.timedelta | None:

@@ -117,7 +117,7 @@ def _has_decimal_commas(table: Table) -> bool:
     if table.separator is None:
         return False
     head = interpret(replace(table, frame=table.frame.head(1000)))
-    return conventions(list(head.readings.values()))[0] == ","
+    return conventions(table, head.readings)[0] == ","
 
 
 def _typed_where_lossless(table: Table) -> pl.DataFrame:

@@ -44,6 +44,13 @@ def test_cells(saved, cells, values):
     assert sg.read(saved([["id", "x"], *([f"r{i}", cell] for i, cell in enumerate(cells))]))["x"].to_list() == values
 
 
+def test_number_cells_say_nothing_of_the_marks_that_were_typed(saved):
+    rows = [["need", "gpa"], [950, 2.5], ["2.300", 3.25], ["12.000", 3]]
+    with pytest.raises(sg.SegmentError, match="'need'.*decimal="):
+        sg.read(saved(rows))
+    assert sg.read(saved(rows), decimal=",").rows() == [(950, 2.5), (2300, 3.25), (12_000, 3)]
+
+
 def test_a_currency_format_is_remembered(saved):
     def fees(form):
         return saved([["fee", "y"], *([(i, form), "ab"[i > 99]] for i in range(200))])
