@@ -1,6 +1,6 @@
 import sys
 
-from segment.cli import main
+from segment.cli import start
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(start())

@@ -16,12 +16,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 import segment as sg
-from segment.arrays import Array
-from segment.data.columns import label_of
-from segment.data.frames import from_pandas, series_from_objects
-from segment.data.roles import resolve_names
-from segment.data.screening import inferred_level, is_whole, reason_to_set_aside
-from segment.data.table import Table
+from segment.base.arrays import Array
+from segment.columns.roles import resolve_names
+from segment.columns.screening import inferred_level, reason_to_set_aside
+from segment.io.frames import from_pandas, series_from_objects
+from segment.io.table import Table
+from segment.io.values import is_whole, label_of
 
 _MOST_CLASSES = 10  # whole numbers with more values than this are amounts
 

@@ -2,7 +2,6 @@
 
 import re
 import runpy
-import shlex
 from pathlib import Path
 
 import pytest
@@ -14,17 +13,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_s_code_runs_and_its_links_hold(page, run, registry, students):
-    students.write_csv("students.csv")
-    students.tail(500).write_csv("next-year.csv")
-    text, names = page.read_text(encoding="utf-8"), {"sg": sg, "students": students, "__name__": "manual"}
-    for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
-        if language == "python":
-            exec(compile(code, page.name, "exec", dont_inherit=True), names)
-        for line in code.replace("\\\n", "").splitlines() if language == "sh" else []:
-            if line.startswith("segment "):
-                status, _, err = run(*shlex.split(line, comments=True)[1:])
-                assert status == 0, f"{line}: {err}"
+def test_a_page_s_code_runs_and_its_links_hold(page, run_code):
+    run_code(page)
+    text = page.read_text(encoding="utf-8")
     assert [link for link in re.findall(r"\]\((?!http|#)([^)#]+)", text) if not (page.parent / link).exists()] == []
 
 

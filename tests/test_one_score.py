@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 import segment as sg
 from databases import DIALECTS, query
-from segment.cli import main
+from segment.cli.commands import main
 
 ROWS = 150
 EXAMPLES = settings(

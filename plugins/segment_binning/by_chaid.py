@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 
 import segment as sg
+from segment.plugin import Configured, Ints, configure
 from segment_binning.significance import Alpha, MinSize, stacked
 
 
@@ -17,10 +18,10 @@ class ChaidBinSettings(sg.Settings, frozen=True):
     merger: Annotated[str, sg.about("The way to merge them; `segment methods` lists them.")] = "kass"
 
 
-def cut(column: sg.Distribution, settings: ChaidBinSettings, merger: sg.Configured[sg.Merger]) -> sg.Ints:
+def cut(column: sg.Distribution, settings: ChaidBinSettings, merger: Configured[sg.Merger]) -> Ints:
     table = column.table
     task = replace(table.task, min_child=column.cases(settings.min_size), max_groups=column.max_bins)
-    chaid = sg.configure(sg.Splitter, "chaid", {"merger": merger.method.name, **merger.values()})
+    chaid = configure(sg.Splitter, "chaid", {"merger": merger.method.name, **merger.values()})
     proposal: sg.Proposal = chaid(stacked(table.cells[None], table.ordered, task))[0]
     # The merit is minus the log of the Bonferroni-adjusted p-value, or NaN where one group is left.
     survives = max(proposal.merit, 0) >= -math.log(settings.alpha)

@@ -3,12 +3,11 @@
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 
 
 @sg.compiled()
-def best_starts(
-    counts: sg.Floats, sums: sg.Floats, before: sg.Floats, gain: sg.Floats, starts: sg.Ints, stack: sg.Ints
-) -> None:
+def best_starts(counts: Floats, sums: Floats, before: Floats, gain: Floats, starts: Ints, stack: Ints) -> None:
     """For each end, the best start of one more bin, and the sum of squares between bins that results.
 
     The best start never falls as the end rises, so each end that is solved halves the search for the rest. `stack`

@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 from segment_binning.significance import MinSize
 
 
@@ -15,12 +16,12 @@ class MdlpSettings(sg.Settings, frozen=True):
     prebins: Annotated[int, sg.about("Columns with more values are first cut into this many.", ge=2, le=100_000)] = 1000
 
 
-def _bits(counts: sg.Floats) -> sg.Floats:
+def _bits(counts: Floats) -> Floats:
     """The entropy of the class, summed over the cases."""
     return np.asarray(-(counts * np.log2(np.where(counts > 0, counts / counts.sum(-1, keepdims=True), 1))).sum(-1))
 
 
-def cut(column: sg.Distribution, settings: MdlpSettings) -> sg.Ints:
+def cut(column: sg.Distribution, settings: MdlpSettings) -> Ints:
     """Cuts are made strongest first, so that `max_bins` keeps the best."""
     counts, least = column.table.counts, column.cases(settings.min_size)
     waiting: list[tuple[float, int, int, int]] = []
@@ -39,7 +40,7 @@ def cut(column: sg.Distribution, settings: MdlpSettings) -> sg.Ints:
     return np.searchsorted(sorted(starts), np.arange(len(counts)), "right")
 
 
-def _best_cut(counts: sg.Floats, least: float) -> tuple[float, int] | None:
+def _best_cut(counts: Floats, least: float) -> tuple[float, int] | None:
     """The bits gained and the rows below the best cut, if it pays for itself."""
     left, right = counts.cumsum(0)[:-1], counts[::-1].cumsum(0)[::-1][1:]
     whole = counts.sum(0)

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 
 import segment as sg
+from segment.plugin import Configured, Floats, Ints
 from segment_binning.partitions import best_partitions, best_trending
 from segment_binning.significance import Alpha, MinSize, log_p, unmerged_chaid
 
@@ -30,7 +31,7 @@ class OptimalSettings(sg.Settings, frozen=True):
     prebins: Annotated[int, sg.about("Columns with more values are first cut into this many.", ge=2, le=1000)] = 200
 
 
-def cut(column: sg.Distribution, settings: OptimalSettings) -> sg.Ints:
+def cut(column: sg.Distribution, settings: OptimalSettings) -> Ints:
     """The best partition of the most bins whose every cut is significant."""
     table = column.table
     rank = np.arange(len(column.n))
@@ -55,12 +56,12 @@ def cut(column: sg.Distribution, settings: OptimalSettings) -> sg.Ints:
     return np.zeros(len(rank), int)
 
 
-def _level(cells: sg.Floats, column: sg.Distribution) -> sg.Floats:
+def _level(cells: Floats, column: sg.Distribution) -> Floats:
     amount = cells[..., 2 if column.event is None else column.event]
     return amount / np.maximum(column.table.task.cases(cells), 1e-300)
 
 
-def _runs(running: sg.Floats, column: sg.Distribution, least: float) -> tuple[sg.Floats, sg.Floats]:
+def _runs(running: Floats, column: sg.Distribution, least: float) -> tuple[Floats, Floats]:
     """[i, j]: what a bin from pre-bin i up to j is worth, or minus infinity if it is too small; and its level."""
     size, total, task = len(running), running[-1], column.table.task
     worth, level = np.full((size, size), -np.inf), np.zeros((size, size))
@@ -74,7 +75,7 @@ def _runs(running: sg.Floats, column: sg.Distribution, least: float) -> tuple[sg
     return worth, level
 
 
-def _worth(cells: sg.Floats, total: sg.Floats, task: sg.Task) -> sg.Floats:
+def _worth(cells: Floats, total: Floats, task: sg.Task) -> Floats:
     """A bin's part in the information value; for more classes, in the mutual information; else in the variance."""
     n = task.cases(cells)
     if not task.classes:
@@ -88,7 +89,7 @@ def _worth(cells: sg.Floats, total: sg.Floats, task: sg.Task) -> sg.Floats:
 
 
 def _survives(
-    edges: list[int], running: sg.Floats, column: sg.Distribution, alpha: float, chaid: sg.Configured[sg.Splitter]
+    edges: list[int], running: Floats, column: sg.Distribution, alpha: float, chaid: Configured[sg.Splitter]
 ) -> bool:
     """Each cut is corrected for the places where it could have stood, and nominal groups for all possible groupings."""
     bins, task = np.diff(running[edges], axis=0), column.table.task

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-import segment as sg
+from segment.plugin import Floats
 
 Partition = tuple[float, list[int]]  # its worth, and its edges from 0 to the end
 _TIE = 1e-12
 
 
-def best_partitions(worth: sg.Floats, most: int) -> list[Partition]:
+def best_partitions(worth: Floats, most: int) -> list[Partition]:
     """The best partition into each number of runs up to `most`, where there is one."""
     end, found = len(worth) - 1, []
     best, previous = worth[0], [np.zeros(end + 1, np.intp)]
@@ -24,7 +24,7 @@ def best_partitions(worth: sg.Floats, most: int) -> list[Partition]:
     return found
 
 
-def best_trending(worth: sg.Floats, level: sg.Floats, most: int, directions: tuple[int, ...]) -> list[Partition]:
+def best_trending(worth: Floats, level: Floats, most: int, directions: tuple[int, ...]) -> list[Partition]:
     """The same, where the level must move in each direction in turn. Any of the phases may be empty.
 
     The state is the last run. The runs that may come before it are a prefix in order of level, so their best is a

@@ -3,11 +3,12 @@
 import numpy as np
 
 import segment as sg
+from segment.plugin import Ints
 
 _MOST_STATES = 400_000_000  # of four bytes each
 
 
-def quantile(column: sg.Distribution, settings: sg.Settings) -> sg.Ints:
+def quantile(column: sg.Distribution, settings: sg.Settings) -> Ints:
     """The pre-bins are the bins: equal frequencies by mid-rank, as SPSS ranks into n-tiles."""
     return np.arange(len(column.n))
 
@@ -16,13 +17,13 @@ def _finite_rows(column: sg.Distribution) -> slice:
     return slice(int(column.values[0] == -np.inf), len(column.values) - int(column.values[-1] == np.inf))
 
 
-def _bins_from(starts: sg.Ints, column: sg.Distribution) -> sg.Ints:
+def _bins_from(starts: Ints, column: sg.Distribution) -> Ints:
     """Each row's bin, given where every bin but the first starts."""
     sizes = np.diff(starts, prepend=0, append=len(column.values))
     return np.arange(len(sizes), dtype=np.int32).repeat(sizes)
 
 
-def width(column: sg.Distribution, settings: sg.Settings) -> sg.Ints:
+def width(column: sg.Distribution, settings: sg.Settings) -> Ints:
     finite = column.values[_finite_rows(column)]
     low, high = finite[[0, -1]] if len(finite) else (0, 0)
     # A hair is added, so that a value that equals a cut, such as 0.3, goes below it.
@@ -31,7 +32,7 @@ def width(column: sg.Distribution, settings: sg.Settings) -> sg.Ints:
     return _bins_from(np.searchsorted(column.values, cuts, "right"), column)
 
 
-def jenks(column: sg.Distribution, settings: sg.Settings) -> sg.Ints:
+def jenks(column: sg.Distribution, settings: sg.Settings) -> Ints:
     """The least sum of squares within bins (Fisher 1958)."""
     from segment_binning.kernels import best_starts
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-import segment as sg
+from segment.plugin import Floats, Stack
 from segment_cart.problem import Indexes, Problem
 
 _DIGITS = 6
@@ -13,12 +13,12 @@ _DIGITS = 6
 class Gaps(NamedTuple):
     """For each node, the best place to part its values."""
 
-    gain: sg.Floats  # negative where there is none
-    low: sg.Floats
-    high: sg.Floats
-    score_below: sg.Floats  # the first score, summed up to `low`
+    gain: Floats  # negative where there is none
+    low: Floats
+    high: Floats
+    score_below: Floats  # the first score, summed up to `low`
 
-    def cuts(self, stack: sg.Stack) -> sg.Floats:
+    def cuts(self, stack: Stack) -> Floats:
         low, high = self.low, self.high
         if stack.level == "ordinal":  # categories that the node lacks go right
             return low + 0.5
@@ -28,7 +28,7 @@ class Gaps(NamedTuple):
         # The midpoint of neighbouring floats may round up, and one beside an infinity is no cut at all.
         return np.where((low < middle) & (middle < high), middle, np.where(np.isinf(low), finite_low, low))
 
-    def short_cuts(self, stack: sg.Stack) -> sg.Floats:
+    def short_cuts(self, stack: Stack) -> Floats:
         """The cuts in six digits, where that moves them little. The core then need not tidy each one."""
         cuts = self.cuts(stack)
         with np.errstate(all="ignore"):
@@ -38,7 +38,7 @@ class Gaps(NamedTuple):
         return np.where(near & (scale > 1), short, cuts)
 
 
-def totals_of(problem: Problem, rows: Indexes) -> sg.Floats:
+def totals_of(problem: Problem, rows: Indexes) -> Floats:
     from segment_cart import kernels
 
     totals = problem.blank_sums(problem.nodes)
@@ -46,11 +46,11 @@ def totals_of(problem: Problem, rows: Indexes) -> sg.Floats:
     return totals
 
 
-def node_totals(problem: Problem) -> sg.Floats:
+def node_totals(problem: Problem) -> Floats:
     return totals_of(problem, np.arange(len(problem.node), dtype=np.int32))
 
 
-def best_gaps(problem: Problem, order: Indexes, values: sg.Floats, totals: sg.Floats) -> Gaps:
+def best_gaps(problem: Problem, order: Indexes, values: Floats, totals: Floats) -> Gaps:
     """`values` rise and belong to the rows in `order`. Of equal gains the lowest cut wins."""
     from segment_cart import kernels
 
@@ -59,7 +59,7 @@ def best_gaps(problem: Problem, order: Indexes, values: sg.Floats, totals: sg.Fl
     return Gaps(*best.T)
 
 
-def best_cuts(problem: Problem, stack: sg.Stack, totals: sg.Floats) -> Gaps:
+def best_cuts(problem: Problem, stack: Stack, totals: Floats) -> Gaps:
     """`totals` are those of all the rows. Rows that lack the predictor take no part."""
     order = stack.order.astype(np.int32, copy=False)
     if len(order) < len(problem.node):

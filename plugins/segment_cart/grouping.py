@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-import segment as sg
+from segment.plugin import Floats, Stack
 from segment_cart.cutting import best_gaps, node_totals
 from segment_cart.problem import CASES, MASS, ONES, SCORES, TIE, Indexes, Problem, Sides
 
@@ -20,7 +20,7 @@ class Entries:
 
     node: Indexes
     category: Indexes
-    sums: sg.Floats
+    sums: Floats
     nodes: int
     categories: int
 
@@ -29,7 +29,7 @@ class Entries:
         """Where each node's entries begin, and where the last one's end."""
         return np.searchsorted(self.node, np.arange(self.nodes + 1)).astype(np.int32)
 
-    def by_node(self, figures: sg.Floats) -> sg.Floats:
+    def by_node(self, figures: Floats) -> Floats:
         """The figures of each node's entries, summed."""
         totals, held = np.zeros((self.nodes, *figures.shape[1:])), self.starts[1:] > self.starts[:-1]
         totals[held] = np.add.reduceat(figures, self.starts[:-1][held])
@@ -42,7 +42,7 @@ class Entries:
         return groups
 
 
-def entries_of(problem: Problem, stack: sg.Stack) -> Entries:
+def entries_of(problem: Problem, stack: Stack) -> Entries:
     from segment_cart import kernels
 
     codes, width = stack.codes, max(stack.categories, 1)
@@ -61,7 +61,7 @@ def entries_of(problem: Problem, stack: sg.Stack) -> Entries:
     return Entries(node.astype(np.int32), category.astype(np.int32), sums[filled], problem.nodes, stack.categories)
 
 
-def best_groups(problem: Problem, stack: sg.Stack) -> tuple[sg.Floats, Sides]:
+def best_groups(problem: Problem, stack: Stack) -> tuple[Floats, Sides]:
     """Each node's gain, negative where it has no split, and its groups."""
     entries = entries_of(problem, stack)
     means, totals = entries.sums[:, SCORES:] / entries.sums[:, [MASS]], entries.by_node(entries.sums)
@@ -73,8 +73,8 @@ def best_groups(problem: Problem, stack: sg.Stack) -> tuple[sg.Floats, Sides]:
 
 
 def _cut_in_order(
-    problem: Problem, entries: Entries, means: sg.Floats, totals: sg.Floats, key: sg.Floats
-) -> tuple[sg.Floats, Sides]:
+    problem: Problem, entries: Entries, means: Floats, totals: Floats, key: Floats
+) -> tuple[Floats, Sides]:
     """Treat each entry as one heavy row, and scan them by rising key."""
     scale = np.zeros(entries.nodes)
     np.maximum.at(scale, entries.node, np.abs(key))
@@ -92,7 +92,7 @@ def _cut_in_order(
     return gaps.gain.copy(), (np.argsort(order) > gaps.low[entries.node]).astype(np.int8)
 
 
-def _search(problem: Problem, entries: Entries, means: sg.Floats, totals: sg.Floats) -> tuple[sg.Floats, Sides]:
+def _search(problem: Problem, entries: Entries, means: Floats, totals: Floats) -> tuple[Floats, Sides]:
     """Enumerate, or else start from cuts along the principal axes (Coppersmith, Hong and Hosking 1999) and improve."""
     from segment_cart import kernels
 
@@ -114,7 +114,7 @@ def _search(problem: Problem, entries: Entries, means: sg.Floats, totals: sg.Flo
     return best_gains, best_sides
 
 
-def _principal_scores(means: sg.Floats, mass: sg.Floats, axis_weights: sg.Floats, wanted: int) -> sg.Floats:
+def _principal_scores(means: Floats, mass: Floats, axis_weights: Floats, wanted: int) -> Floats:
     shares = mass / mass.sum()
     points = (means - shares @ means) * np.sqrt(np.maximum(axis_weights, 0))
     spreads, axes = np.linalg.eigh((points.T * shares) @ points)

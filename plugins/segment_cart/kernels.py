@@ -6,6 +6,7 @@ Callers allocate every array, and nothing here slices or sorts: each of those wo
 import numba
 
 import segment as sg
+from segment.plugin import Floats, Ints
 from segment_cart.problem import CASES, MASS, SCORES, TIE, Indexes, Problem, Rule, Sides
 
 _SQUARES, _ABSOLUTE, _AGREEMENT = int(Rule.SQUARES), int(Rule.ABSOLUTE), int(Rule.AGREEMENT)
@@ -13,7 +14,7 @@ _MOST_SWEEPS = 50
 
 
 @sg.compiled(inline=True)
-def _add_row(problem: Problem, row: int, sums: sg.Floats, at: int) -> None:
+def _add_row(problem: Problem, row: int, sums: Floats, at: int) -> None:
     mass = problem.mass[row] if len(problem.mass) else 1.0
     sums[at, CASES] += problem.cases[row] if len(problem.cases) else 1.0
     sums[at, MASS] += mass
@@ -28,7 +29,7 @@ def _add_row(problem: Problem, row: int, sums: sg.Floats, at: int) -> None:
 
 
 @sg.compiled(inline=True)
-def _gain(problem: Problem, left: sg.Floats, totals: sg.Floats, node: int) -> float:
+def _gain(problem: Problem, left: Floats, totals: Floats, node: int) -> float:
     """The gain of parting `left` from the rest of the node, or -1 if a side is too small."""
     whole, part = totals[node, MASS], left[node, MASS]
     fewest = min(left[node, CASES], totals[node, CASES] - left[node, CASES])
@@ -54,14 +55,14 @@ def _gain(problem: Problem, left: sg.Floats, totals: sg.Floats, node: int) -> fl
 
 
 @sg.compiled()
-def add_up(problem: Problem, rows: Indexes, totals: sg.Floats) -> None:
+def add_up(problem: Problem, rows: Indexes, totals: Floats) -> None:
     for row in rows:
         if problem.node[row] >= 0:
             _add_row(problem, row, totals, problem.node[row])
 
 
 @sg.compiled()
-def score(problem: Problem, left: sg.Floats, totals: sg.Floats, gains: sg.Floats) -> None:
+def score(problem: Problem, left: Floats, totals: Floats, gains: Floats) -> None:
     for node in range(problem.nodes):
         gains[node] = _gain(problem, left, totals, node)
 
@@ -70,11 +71,11 @@ def score(problem: Problem, left: sg.Floats, totals: sg.Floats, gains: sg.Floats
 def scan(
     problem: Problem,
     order: Indexes,
-    values: sg.Floats,
-    totals: sg.Floats,
-    left: sg.Floats,
-    last: sg.Floats,
-    best: sg.Floats,
+    values: Floats,
+    totals: Floats,
+    left: Floats,
+    last: Floats,
+    best: Floats,
 ) -> None:
     """One pass over rising values for all nodes. `best` gets the gain, the values about the cut and the first sum."""
     for position in range(len(order)):
@@ -94,7 +95,7 @@ def scan(
 
 
 @sg.compiled()
-def tabulate(problem: Problem, codes: sg.Ints, categories: int, sums: sg.Floats) -> None:
+def tabulate(problem: Problem, codes: Ints, categories: int, sums: Floats) -> None:
     """Sums for each node and category."""
     for row in range(len(codes)):
         if problem.node[row] >= 0 and codes[row] >= 0:
@@ -102,7 +103,7 @@ def tabulate(problem: Problem, codes: sg.Ints, categories: int, sums: sg.Floats)
 
 
 @sg.compiled(inline=True)
-def _move(sums: sg.Floats, entry: int, sides: Sides, left: sg.Floats, node: int) -> None:
+def _move(sums: Floats, entry: int, sides: Sides, left: Floats, node: int) -> None:
     """Send a category to the other side. `left` sums those of side 1."""
     sign = 1 - 2 * sides[entry]
     sides[entry] += sign
@@ -113,13 +114,13 @@ def _move(sums: sg.Floats, entry: int, sides: Sides, left: sg.Floats, node: int)
 @sg.compiled()
 def regroup(
     problem: Problem,
-    sums: sg.Floats,
+    sums: Floats,
     starts: Indexes,
-    totals: sg.Floats,
+    totals: Floats,
     most_to_enumerate: int,
-    left: sg.Floats,
+    left: Floats,
     sides: Sides,
-    gains: sg.Floats,
+    gains: Floats,
 ) -> None:
     """Try every grouping where a node has few categories. Elsewhere, move single ones while that raises the gain."""
     for node in range(problem.nodes):

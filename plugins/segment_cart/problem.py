@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import segment as sg
+from segment.plugin import Floats, Stack
 
 Indexes = NDArray[np.int32]
 Sides = NDArray[np.int8]  # 0 or 1 for a child, -1 for neither
@@ -35,19 +36,19 @@ class Problem(NamedTuple):
 
     node: Indexes  # -1 leaves the row out
     label: Indexes
-    scores: sg.Floats
-    amount: sg.Floats
-    mass: sg.Floats
-    cases: sg.Floats
-    axis_weights: sg.Floats
+    scores: Floats
+    amount: Floats
+    mass: Floats
+    cases: Floats
+    axis_weights: Floats
     rule: int
     min_child: float
     nodes: int
 
-    def blank_sums(self, height: int) -> sg.Floats:
+    def blank_sums(self, height: int) -> Floats:
         return np.zeros((height, SCORES + self.scores.shape[1]))
 
-    def stacked(self, stack: sg.Stack) -> "Problem":
+    def stacked(self, stack: Stack) -> "Problem":
         """The same problem for each predictor of a stack."""
         if len(stack) == 1:
             return self
@@ -64,18 +65,18 @@ class Problem(NamedTuple):
         return float(self.mass.sum()) if len(self.mass) else len(self.node)
 
 
-def for_each_stack(level: sg.LevelRows, search: Callable[[sg.Stack], Found]) -> list[Found]:
+def for_each_stack(level: sg.LevelRows, search: Callable[[Stack], Found]) -> list[Found]:
     return sg.in_parallel(search, level.stacks, _WORK_PER_ROW * max((len(s.values) for s in level.stacks), default=0))
 
 
-def masses(level: sg.LevelRows) -> sg.Floats:
+def masses(level: sg.LevelRows) -> Floats:
     if level.weight is None:
         return cases(level)
-    weight: sg.Floats = level.weight / level.weight.max()  # their unit is arbitrary, and could overflow the gains
+    weight: Floats = level.weight / level.weight.max()  # their unit is arbitrary, and could overflow the gains
     return weight if level.frequency is None else weight * level.frequency
 
 
-def cases(level: sg.LevelRows) -> sg.Floats:
+def cases(level: sg.LevelRows) -> Floats:
     return ONES if level.frequency is None else np.array(level.frequency, float)
 
 
@@ -99,15 +100,15 @@ def problem_of(level: sg.LevelRows, criterion: str, min_child: float) -> Problem
     return Problem(node, label, scores, amount, mass, cases(level), axis_weights, int(rule), float(min_child), nodes)
 
 
-def _centred(outcome: sg.Floats, node: Indexes) -> sg.Floats:
+def _centred(outcome: Floats, node: Indexes) -> Floats:
     """Less each node's mean, so that a large offset costs no digits."""
     place = node + np.intp(1)
     means = np.bincount(place, outcome) / np.maximum(np.bincount(place), 1)
-    centred: sg.Floats = outcome - means.take(place)
+    centred: Floats = outcome - means.take(place)
     return centred
 
 
-def _class_scores(task: sg.Task, criterion: str) -> tuple[sg.Floats, sg.Floats, Rule]:
+def _class_scores(task: sg.Task, criterion: str) -> tuple[Floats, Floats, Rule]:
     classes, costs = task.classes, _pair_costs(task, criterion)
     if classes == 2:  # the criteria coincide
         return np.array([[0.0], [1.0]]), np.array([costs.sum()]), Rule.SQUARES
@@ -123,12 +124,12 @@ def _class_scores(task: sg.Task, criterion: str) -> tuple[sg.Floats, sg.Floats, 
     return np.ascontiguousarray(axes), axis_weights, Rule.SQUARES
 
 
-def _pair_costs(task: sg.Task, criterion: str) -> sg.Floats:
+def _pair_costs(task: sg.Task, criterion: str) -> Floats:
     errors = 1 - np.eye(task.classes)
     return errors if task.costs is None or criterion != "gini" else errors * (task.costs + task.costs.T) / 2
 
 
-def units(problem: Problem, task: sg.Task, criterion: str) -> sg.Floats:
+def units(problem: Problem, task: sg.Task, criterion: str) -> Floats:
     """For each node, the unit of its improvements: the target's variance there, or the mean cost of an error."""
     if task.classes:
         return np.full(problem.nodes, _pair_costs(task, criterion).sum() / max(task.classes * (task.classes - 1), 1))

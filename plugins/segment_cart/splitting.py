@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 import segment as sg
+from segment.plugin import Flags, Floats, Stack
 from segment_cart.cutting import best_cuts, node_totals
 from segment_cart.grouping import best_groups
 from segment_cart.problem import Problem, Sides, for_each_stack, problem_of, units
@@ -17,10 +18,10 @@ _UNDERSIZED = sg.Stop("the best split would leave a child too small (min_child)"
 class Best(NamedTuple):
     """The best split in each node of a stack."""
 
-    gains: sg.Floats  # negative where there is none
+    gains: Floats  # negative where there is none
     groups: Sides | None
-    cuts: sg.Floats
-    too_small: sg.Flags | None
+    cuts: Floats
+    too_small: Flags | None
 
 
 def split(level: sg.LevelRows, settings: CartSettings) -> sg.LevelProposals:
@@ -30,7 +31,7 @@ def split(level: sg.LevelRows, settings: CartSettings) -> sg.LevelProposals:
     needed = max(settings.min_improvement, _NOTHING) * units(problem, level.task, settings.criterion)
     too_weak = sg.Stop(f"no split improves enough (min_improvement {settings.min_improvement:g})")
 
-    def search(stack: sg.Stack) -> Best:
+    def search(stack: Stack) -> Best:
         stacked, groups, cuts = problem.stacked(stack), None, np.empty(0)
         if stack.level == "nominal":
             gains, groups = best_groups(stacked, stack)
@@ -63,7 +64,7 @@ def _fewest_cases(level: sg.LevelRows) -> float:
     return 0.5 if level.frequency is None else float(level.frequency.min()) / 2
 
 
-def _smaller_side(problem: Problem, stack: sg.Stack, groups: Sides | None, cuts: sg.Floats) -> sg.Floats:
+def _smaller_side(problem: Problem, stack: Stack, groups: Sides | None, cuts: Floats) -> Floats:
     rows = np.flatnonzero((problem.node >= 0) & ~np.isnan(stack.values))
     node, values = problem.node[rows], stack.values[rows]
     side = values > cuts[node] if groups is None else groups[node, values.astype(np.intp)] > 0

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import segment as sg
+from segment.plugin import Floats, Ints, Stack, SurrogateProposal
 from segment_cart.cutting import best_cuts, node_totals, totals_of
 from segment_cart.grouping import entries_of
 from segment_cart.problem import (
@@ -34,9 +35,9 @@ _FEWEST_CASES = 2 * (1 - TIE)  # on each side of a surrogate
 class Mimic(NamedTuple):
     """The best surrogate in each node of a stack."""
 
-    agreeing: sg.Floats  # the mass that it sends the right way; negative where there is no surrogate
+    agreeing: Floats  # the mass that it sends the right way; negative where there is no surrogate
     groups: Sides | None = None
-    cuts: sg.Floats = ONES
+    cuts: Floats = ONES
     reverse: NDArray[np.bool_] | None = None
 
     def way(self, node: int, categories: int) -> tuple[Sides | tuple[()], tuple[float, ...], bool]:
@@ -45,14 +46,14 @@ class Mimic(NamedTuple):
         return (), (float(self.cuts[node]),), self.reverse is not None and bool(self.reverse[node])
 
 
-def surrogates(level: sg.LevelRows, child: sg.Ints, chosen: sg.Ints, settings: CartSettings) -> list[list[sg.StandIn]]:
-    found: list[list[sg.StandIn]] = [[] for _ in level.members]
+def surrogates(level: sg.LevelRows, child: Ints, chosen: Ints, settings: CartSettings) -> list[list[SurrogateProposal]]:
+    found: list[list[SurrogateProposal]] = [[] for _ in level.members]
     if not settings.surrogates or len(level.predictors) < 2:
         return found
     problem = _mimicry(level, child)
     totals = node_totals(problem)
 
-    def mimic(stack: sg.Stack) -> Mimic:
+    def mimic(stack: Stack) -> Mimic:
         return (_by_groups if stack.level == "nominal" else _by_cut)(
             problem.stacked(stack), stack, stack.repeated(totals)
         )
@@ -71,11 +72,11 @@ def surrogates(level: sg.LevelRows, child: sg.Ints, chosen: sg.Ints, settings: C
     for node, predictor, agrees, associates, improves in zip(*kept, strict=True):
         stack, place = level.locate(node, predictor)
         groups, cuts, reverse = mimics[stack].way(place, level.predictors[predictor].categories)
-        found[node].append(sg.StandIn(predictor, agrees, associates, groups, cuts, reverse, improves))
+        found[node].append(SurrogateProposal(predictor, agrees, associates, groups, cuts, reverse, improves))
     return found
 
 
-def _mimicry(level: sg.LevelRows, child: sg.Ints) -> Problem:
+def _mimicry(level: sg.LevelRows, child: Ints) -> Problem:
     """Rows score -1 in the first child and 1 in the second. Unplaced rows weigh nothing, but still bound the cuts."""
     mass, counts, node = masses(level), cases(level), level.node.astype(np.int32, copy=False)
     if ((child < 0) & (node >= 0)).any():
@@ -85,14 +86,14 @@ def _mimicry(level: sg.LevelRows, child: sg.Ints) -> Problem:
     return Problem(node, label, scores, ONES, mass, counts, np.ones(1), rule, _FEWEST_CASES, len(level.members))
 
 
-def _by_cut(problem: Problem, stack: sg.Stack, totals: sg.Floats) -> Mimic:
+def _by_cut(problem: Problem, stack: Stack, totals: Floats) -> Mimic:
     gaps = best_cuts(problem, stack, totals)
     cuts = gaps.short_cuts(stack)
     # A cut that beats the majority has a different child ahead on each side, so one side tells its direction.
     return Mimic(gaps.gain, cuts=cuts, reverse=gaps.score_below > 0)
 
 
-def _by_groups(problem: Problem, stack: sg.Stack, totals: sg.Floats) -> Mimic:
+def _by_groups(problem: Problem, stack: Stack, totals: Floats) -> Mimic:
     """Each category goes where most of its rows went and, if they are evenly divided, to the larger child."""
     entries = entries_of(problem, stack)
     counts, mass, lead = (entries.sums[:, column] for column in (CASES, MASS, SCORES))
@@ -103,7 +104,7 @@ def _by_groups(problem: Problem, stack: sg.Stack, totals: sg.Floats) -> Mimic:
     return Mimic(agreeing, entries.groups(np.where(mass > 0, second, -1).astype(np.int8)))
 
 
-def _improvements(level: sg.LevelRows, child: sg.Ints, settings: CartSettings) -> sg.Floats:
+def _improvements(level: sg.LevelRows, child: Ints, settings: CartSettings) -> Floats:
     """The improvement of each node's chosen split."""
     from segment_cart import kernels
 

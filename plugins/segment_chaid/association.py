@@ -6,17 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, log_chi_square, log_f
 from segment_chaid.expected import independent, ratio, row_effects
 
-_LEAST = -1e300  # likeness must stay finite
+_LEAST = -1e300  # similarity must stay finite
 _ROUNDING = 1e-12  # of a sum of squares; less than this is nothing
 
 
 class Result(NamedTuple):
-    statistic: sg.Floats
-    df: sg.Floats
-    df2: sg.Floats
-    log_p: sg.Floats
+    statistic: Floats
+    df: Floats
+    df2: Floats
+    log_p: Floats
 
 
 class Test(ABC):
@@ -25,27 +26,27 @@ class Test(ABC):
     name: str
 
     @abstractmethod
-    def _run(self, cells: sg.Floats) -> Result:
+    def _run(self, cells: Floats) -> Result:
         """For an array of columns x groups x tables."""
 
-    def run(self, cells: sg.Floats) -> Result:
+    def run(self, cells: Floats) -> Result:
         return self._run(np.ascontiguousarray(cells.T))
 
-    def log_p(self, cells: sg.Floats) -> sg.Floats:
+    def log_p(self, cells: Floats) -> Floats:
         return self.run(cells).log_p
 
-    def least_log_p(self, cells: sg.Floats, groups: sg.Floats) -> sg.Floats:
+    def least_log_p(self, cells: Floats, groups: Floats) -> Floats:
         """A floor under each table's log p-value, once its rows are merged into each of these numbers of groups."""
         return np.full(groups.shape, -np.inf)
 
-    def p(self, cells: sg.Floats) -> float:
+    def p(self, cells: Floats) -> float:
         return float(np.exp(self.log_p(np.asarray(cells, float)[None])[0]))
 
-    def likeness(self, first: sg.Floats, second: sg.Floats) -> sg.Floats:
+    def similarity(self, first: Floats, second: Floats) -> Floats:
         pairs = np.stack(np.broadcast_arrays(first, second), axis=1)
         return np.maximum(self._run(pairs.reshape(len(pairs), 2, -1)).log_p, _LEAST).reshape(pairs.shape[2:])
 
-    def likeness_at(self, p: float) -> float:
+    def similarity_at(self, p: float) -> float:
         return float(np.log(p))
 
 
@@ -57,7 +58,7 @@ class ChiSquare(Test):
         self.pearson = not likelihood_ratio and task.target == "nominal"
         self.name = "chi-square" if self.pearson else "likelihood-ratio chi-square"
 
-    def _run(self, cells: sg.Floats) -> Result:
+    def _run(self, cells: Floats) -> Result:
         task = self.task
         counts = cells[: task.classes]
         expected = independent(counts, cells[task.classes :] if task.weighted else None)
@@ -71,35 +72,33 @@ class ChiSquare(Test):
                 fitted, df = row_effects(counts, expected, task.scores), np.minimum(df, groups - 1.0)
             statistic = 2 * (counts * np.log(np.where(counts > 0, ratio(fitted, expected), 1))).sum((0, 1))
         statistic = np.where(statistic > 1e-12, statistic, 0)
-        return Result(statistic, df, np.full(df.shape, np.nan), sg.log_chi_square(statistic, df))
+        return Result(statistic, df, np.full(df.shape, np.nan), log_chi_square(statistic, df))
 
-    def least_log_p(self, cells: sg.Floats, groups: sg.Floats) -> sg.Floats:
+    def least_log_p(self, cells: Floats, groups: Floats) -> Floats:
         if self.task.weighted or self.task.scores is not None:  # a fitted model's statistic may rise with merging
             return super().least_log_p(cells, groups)
         statistic, classes = self.run(cells).statistic, np.count_nonzero(cells.sum(1), axis=1)
-        return sg.log_chi_square(
-            np.broadcast_to(statistic[:, None], groups.shape), (groups - 1) * (classes[:, None] - 1)
-        )
+        return log_chi_square(np.broadcast_to(statistic[:, None], groups.shape), (groups - 1) * (classes[:, None] - 1))
 
 
 class Pearson(ChiSquare):
     """Pairs have a closed form when there are no case weights, and it is exactly 0 for equal shares."""
 
-    def likeness(self, first: sg.Floats, second: sg.Floats) -> sg.Floats:
+    def similarity(self, first: Floats, second: Floats) -> Floats:
         n, m, totals = first.sum(0), second.sum(0), first + second
         statistic = ratio(ratio((first * m - second * n) ** 2, totals).sum(0), n * m)
-        return sg.log_chi_square(statistic, (totals > 0).sum(0) - 1)
+        return log_chi_square(statistic, (totals > 0).sum(0) - 1)
 
 
 class TwoClassPearson(ChiSquare):
     """Every pair has one degree of freedom, so the statistic itself ranks them."""
 
-    def likeness(self, first: sg.Floats, second: sg.Floats) -> sg.Floats:
+    def similarity(self, first: Floats, second: Floats) -> Floats:
         (a, b), (c, d) = first, second
         n, m = a + b, c + d
         return ratio(np.square(a * d - b * c) * (n + m), (a + c) * (b + d) * (n * m)) * -1.0
 
-    def likeness_at(self, p: float) -> float:
+    def similarity_at(self, p: float) -> float:
         from scipy.special import chdtri
 
         return -float(chdtri(1, p))
@@ -108,7 +107,7 @@ class TwoClassPearson(ChiSquare):
 class Anova(Test):
     name = "F"
 
-    def _run(self, cells: sg.Floats) -> Result:
+    def _run(self, cells: Floats) -> Result:
         n, weight, total, squares = cells
         means = ratio(total, weight)
         between = (weight * (means - ratio(total.sum(0), weight.sum(0))) ** 2).sum(0)
@@ -120,14 +119,14 @@ class Anova(Test):
             within > floor, ratio(between * np.maximum(df2, 0), np.maximum(within, floor) * df), np.inf
         )
         statistic = np.where((between > floor * _ROUNDING) & (df > 0), statistic, 0)
-        return Result(statistic, df, df2, sg.log_f(statistic, df, df2))
+        return Result(statistic, df, df2, log_f(statistic, df, df2))
 
-    def least_log_p(self, cells: sg.Floats, groups: sg.Floats) -> sg.Floats:
+    def least_log_p(self, cells: Floats, groups: Floats) -> Floats:
         statistic, df, df2, _ = (figures[:, None] for figures in self.run(cells))
         merged_df, merged_df2 = np.maximum(groups - 1, 1), np.maximum(df + df2 + 1 - groups, 1e-9)
         with np.errstate(all="ignore"):
             most = np.where(df2 > 0, statistic * (df / df2) * (merged_df2 / merged_df), np.inf)
-        return sg.log_f(most, merged_df, merged_df2)
+        return log_f(most, merged_df, merged_df2)
 
 
 def test_for(task: sg.Task, likelihood_ratio: bool) -> Test:

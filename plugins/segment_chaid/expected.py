@@ -2,18 +2,18 @@
 
 import numpy as np
 
-import segment as sg
+from segment.plugin import Floats
 
 _MOST_PASSES = 200
 _TOLERANCE = 1e-9  # of a table's total
 
 
-def ratio(top: sg.Floats, bottom: sg.Floats) -> sg.Floats:
+def ratio(top: Floats, bottom: Floats) -> Floats:
     """top / bottom, for a top that is 0 wherever the bottom is."""
     return top / np.maximum(bottom, 1e-300)
 
 
-def independent(counts: sg.Floats, weighted: sg.Floats | None) -> sg.Floats:
+def independent(counts: Floats, weighted: Floats | None) -> Floats:
     """With case weights, m = a * b / (the cell's mean weight), by iterative proportional fitting."""
     plain = ratio(counts.sum(0) * counts.sum(1, keepdims=True), counts.sum((0, 1)))
     if weighted is None:
@@ -23,12 +23,12 @@ def independent(counts: sg.Floats, weighted: sg.Floats | None) -> sg.Floats:
     return _fit(counts, plain * np.where(counts > 0, ratio(counts, weighted), of_class), None)
 
 
-def row_effects(counts: sg.Floats, start: sg.Floats, scores: sg.Floats) -> sg.Floats:
+def row_effects(counts: Floats, start: Floats, scores: Floats) -> Floats:
     """Goodman's row-effects model: each group's distribution is tilted along the scores of the classes."""
     return _fit(counts, start, ((scores - scores.mean()) / np.ptp(scores))[:, None, None])
 
 
-def _fit(counts: sg.Floats, start: sg.Floats, scores: sg.Floats | None) -> sg.Floats:
+def _fit(counts: Floats, start: Floats, scores: Floats | None) -> Floats:
     """Each table stops when it has converged, so its result does not depend on the others."""
     result, fitted, moving = np.empty_like(start), start, np.arange(start.shape[2])
     for _ in range(_MOST_PASSES):

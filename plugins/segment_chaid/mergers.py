@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 
 import segment as sg
+from segment.plugin import Flags, Floats, Ints
 from segment_chaid.merging import Merging
 
 _MOST_TO_ENUMERATE = 12
@@ -15,9 +16,9 @@ class KassSettings(sg.Settings, frozen=True):
     resplit: Annotated[bool, sg.about("Split a merged group again where its parts differ at alpha_merge.")] = False
 
 
-def kass(tables: sg.CountTables, test: sg.Association, settings: KassSettings) -> sg.Ints:
+def kass(tables: sg.CountTables, test: sg.Association, settings: KassSettings) -> Ints:
     """Merge the permitted pair with the largest p-value until that is significant, or two groups remain."""
-    merging, threshold = Merging(tables, test), test.likeness_at(settings.alpha_merge)
+    merging, threshold = Merging(tables, test), test.similarity_at(settings.alpha_merge)
     seen: set[tuple[int, bytes]] = set()
     for merged, grown in merging.steps(2, threshold):
         if settings.resplit:
@@ -34,17 +35,17 @@ def _resplit(merging: Merging, table: int, group: int, threshold: float, seen: s
         return
     cells = merging.tables.cells[table, members]
     sides = _divisions(cells, bool(merging.tables.ordered[table]), merging.tables.task)
-    likeness = merging.test.likeness((sides @ cells).T, (~sides @ cells).T)
-    best = sides[likeness.argmin()]
+    similarity = merging.test.similarity((sides @ cells).T, (~sides @ cells).T)
+    best = sides[similarity.argmin()]
     for part in (members[best], members[~best]):
         leaders[part] = part[0]
-    if likeness.min() <= threshold and (table, leaders.tobytes()) not in seen:
+    if similarity.min() <= threshold and (table, leaders.tobytes()) not in seen:
         seen.add((table, leaders.tobytes()))
         merging.regroup(np.array([table]), leaders[None])
         merging.rescore(np.array([table]))
 
 
-def _divisions(cells: sg.Floats, ordered: bool, task: sg.Task) -> sg.Flags:
+def _divisions(cells: Floats, ordered: bool, task: sg.Task) -> Flags:
     """Two-way divisions to try: all of them, or else the cuts of an order that is the best for two classes or means."""
     size = len(cells)
     if not ordered and size <= _MOST_TO_ENUMERATE:
@@ -59,7 +60,7 @@ def _divisions(cells: sg.Floats, ordered: bool, task: sg.Task) -> sg.Flags:
     return rank < np.arange(1, size)[:, None]
 
 
-def exhaustive(tables: sg.CountTables, test: sg.Association, settings: sg.Settings) -> sg.Ints:
+def exhaustive(tables: sg.CountTables, test: sg.Association, settings: sg.Settings) -> Ints:
     """Merge down to two groups. Keep the grouping, the unmerged one included, whose whole table has the least p."""
     merging = Merging(tables, test)
     best, least = merging.leaders.copy(), test.log_p(tables.cells)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import segment as sg
+from segment.plugin import Flags, Floats, Ints
 
 _PAIRS_AT_ONCE = 1 << 14  # keeps temporaries in the processor's cache
 
@@ -23,7 +24,7 @@ class Merging:
         self.tables, self.test = tables, test
         count, height, _ = tables.cells.shape
         self.positions = np.arange(height)
-        self.leaders: sg.Ints = np.tile(self.positions, (count, 1))
+        self.leaders: Ints = np.tile(self.positions, (count, 1))
         self.cells = tables.cells.transpose(2, 0, 1).copy()
         self.alive = self.positions < tables.size[:, None]
         self.floater = np.where(tables.floating, tables.size - 1, -1)
@@ -33,22 +34,22 @@ class Merging:
         if leaders is not None:
             self.regroup(np.arange(count), leaders)
 
-    def regroup(self, tables: sg.Ints, leaders: NDArray[np.integer]) -> None:
+    def regroup(self, tables: Ints, leaders: NDArray[np.integer]) -> None:
         self.leaders[tables] = leaders
         self.alive[tables] = (leaders == self.positions) & (self.positions < self.tables.size[tables, None])
         keys = (np.arange(len(tables))[:, None] * len(self.positions) + leaders).ravel()
         for grouped, original in zip(self.cells, self.tables.cells[tables].transpose(2, 0, 1), strict=True):
             grouped[tables] = np.bincount(keys, original.ravel(), keys.size).reshape(original.shape)
 
-    def grouped(self, tables: sg.Ints | slice = slice(None)) -> sg.Floats:
+    def grouped(self, tables: Ints | slice = slice(None)) -> Floats:
         """Tables x groups x columns, with zeros where a category has joined an earlier one."""
         return self.cells[:, tables].transpose(1, 2, 0)
 
-    def sizes(self, tables: sg.Ints | slice = slice(None)) -> sg.Floats:
+    def sizes(self, tables: Ints | slice = slice(None)) -> Floats:
         return np.asarray(self.cells[: self.tables.task.classes or 1, tables].sum(0))
 
-    def steps(self, fewest: int, above: float = -np.inf, small_only: bool = False) -> Iterator[tuple[sg.Ints, sg.Ints]]:
-        """Merge while a table has more than `fewest` groups and a permitted pair whose likeness is `above`.
+    def steps(self, fewest: int, above: float = -np.inf, small_only: bool = False) -> Iterator[tuple[Ints, Ints]]:
+        """Merge while a table has more than `fewest` groups and a permitted pair whose similarity is `above`.
 
         With `small_only`, a pair must hold a group below the least child size. After each round, this yields the
         tables that merged and the group that grew in each.
@@ -78,7 +79,7 @@ class Merging:
         for _ in self.steps(fewest, above, small_only):
             pass
 
-    def join(self, tables: sg.Ints, first: sg.Ints, second: sg.Ints) -> None:
+    def join(self, tables: Ints, first: Ints, second: Ints) -> None:
         self.cells[:, tables, first] += self.cells[:, tables, second]
         self.cells[:, tables, second] = 0
         self.alive[tables, second] = False
@@ -86,14 +87,14 @@ class Merging:
         leaders = self.leaders[tables]
         self.leaders[tables] = np.where(leaders == second[:, None], first[:, None], leaders)
 
-    def rescore(self, tables: sg.Ints) -> None:
+    def rescore(self, tables: Ints) -> None:
         self.best[tables] = -np.inf
         ordered = self.tables.ordered[tables]
         for part in (tables[ordered], tables[~ordered]):
             group, which = self.alive[part].T.nonzero()  # by group, so that each block can skip the earlier ones
             self._score(part[which], group)
 
-    def _renew(self, tables: sg.Ints, first: sg.Ints, second: sg.Ints) -> None:
+    def _renew(self, tables: Ints, first: Ints, second: Ints) -> None:
         """After a merge, renew the groups whose best partner has changed, and offer the new group to earlier ones."""
         partner, alive = self.partner[tables], self.alive[tables]
         stale = alive & ((partner == first[:, None]) | (partner == second[:, None]))
@@ -107,20 +108,20 @@ class Merging:
             self._score(tables[which], group)
         if not ordered.all():
             free, grown = tables[~ordered], first[~ordered, None]
-            likeness = np.where(alive[~ordered], self._likeness(free, grown[:, 0], 0), -np.inf)
+            similarity = np.where(alive[~ordered], self._similarity(free, grown[:, 0], 0), -np.inf)
             # One row of pairs serves the new group itself, and the earlier groups that it is offered to.
-            later, each = np.where(self.positions > grown, likeness, -np.inf), np.arange(len(free))
-            likeness[self.positions >= grown] = -np.inf
+            later, each = np.where(self.positions > grown, similarity, -np.inf), np.arange(len(free))
+            similarity[self.positions >= grown] = -np.inf
             best, partner, stale = self.best[free], partner[~ordered], stale[~ordered]
             # No other pair was better than a group's best, so the new group takes its place if it is as good.
-            better = (likeness > best) | ((likeness == best) & (grown <= partner) & (best > -np.inf))
-            best, partner = np.maximum(best, likeness), np.where(better, grown, partner)
+            better = (similarity > best) | ((similarity == best) & (grown <= partner) & (best > -np.inf))
+            best, partner = np.maximum(best, similarity), np.where(better, grown, partner)
             best[each, grown[:, 0]], partner[each, grown[:, 0]] = later.max(1), later.argmax(1)
             self.best[free], self.partner[free] = best, partner
             which, group = (stale & ~better & (self.positions != grown)).nonzero()
             self._score(free[which], group)
 
-    def _score(self, tables: sg.Ints, groups: sg.Ints) -> None:
+    def _score(self, tables: Ints, groups: Ints) -> None:
         """Find the best later partner of these groups, whose tables are all ordered or all not."""
         if not len(tables):
             return
@@ -131,33 +132,33 @@ class Merging:
             skipped = 0 if ordered else int(group.min())
             later = self.alive[table, skipped:] & (self.positions[skipped:] > group[:, None])
             if ordered:
-                likeness, partner = self._among_neighbours(table, group, later)
+                similarity, partner = self._among_neighbours(table, group, later)
             else:
-                likeness = np.where(later, self._likeness(table, group, skipped), -np.inf)
-                partner = likeness.argmax(1)
-                likeness, partner = likeness[np.arange(len(table)), partner], partner + skipped
-            self.best[table, group], self.partner[table, group] = likeness, partner
+                similarity = np.where(later, self._similarity(table, group, skipped), -np.inf)
+                partner = similarity.argmax(1)
+                similarity, partner = similarity[np.arange(len(table)), partner], partner + skipped
+            self.best[table, group], self.partner[table, group] = similarity, partner
 
-    def _among_neighbours(self, table: sg.Ints, group: sg.Ints, later: sg.Flags) -> tuple[sg.Floats, sg.Ints]:
+    def _among_neighbours(self, table: Ints, group: Ints, later: Flags) -> tuple[Floats, Ints]:
         """An ordered group may join the next one, or the missing values while those stand alone."""
         partner = later.argmax(1)
-        likeness = np.where(
+        similarity = np.where(
             later.any(1), self._pairs(self.cells[:, table, group], self.cells[:, table, partner]), -np.inf
         )
         floater = self.floater[table]
         free = (floater > group) & self.alive[table, floater]
         if free.any():
             other = np.where(free, self._pairs(self.cells[:, table, group], self.cells[:, table, floater]), -np.inf)
-            likeness, partner = np.maximum(likeness, other), np.where(other > likeness, floater, partner)
-        return likeness, partner
+            similarity, partner = np.maximum(similarity, other), np.where(other > similarity, floater, partner)
+        return similarity, partner
 
-    def _likeness(self, tables: sg.Ints, groups: sg.Ints, skipped: int) -> sg.Floats:
+    def _similarity(self, tables: Ints, groups: Ints, skipped: int) -> Floats:
         return self._pairs(self.cells[:, tables, groups][:, :, None], self.cells[:, tables, skipped:])
 
-    def _pairs(self, first: sg.Floats, second: sg.Floats) -> sg.Floats:
-        likeness = self.test.likeness(first, second)
+    def _pairs(self, first: Floats, second: Floats) -> Floats:
+        similarity = self.test.similarity(first, second)
         if self.small_only:
             task = self.tables.task
             smaller = np.minimum(*(cells[: task.classes or 1].sum(0) for cells in (first, second)))
-            likeness[smaller >= task.min_child] = -np.inf
-        return likeness
+            similarity[smaller >= task.min_child] = -np.inf
+        return similarity

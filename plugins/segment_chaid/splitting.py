@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 
 import segment as sg
+from segment.plugin import Configured, Floats
 from segment_chaid.association import Test, test_for
 from segment_chaid.bonferroni import log_groupings
 from segment_chaid.merging import Merging
@@ -33,7 +34,7 @@ class ExhaustiveSettings(ChaidSettings, frozen=True):
     merger: Annotated[str, _MERGER] = "exhaustive"
 
 
-def split(tables: sg.CountTables, settings: ChaidSettings, merger: sg.Configured[sg.Merger]) -> sg.Proposals:
+def split(tables: sg.CountTables, settings: ChaidSettings, merger: Configured[sg.Merger]) -> sg.Proposals:
     test = test_for(tables.task, settings.test == "likelihood_ratio")
     if tables.to_beat is None or tables.ordered.all():
         return _split(tables, settings, merger, test)
@@ -47,23 +48,21 @@ def split(tables: sg.CountTables, settings: ChaidSettings, merger: sg.Configured
     return sg.Proposals(figures[0], groups, figures[1], test.name, *figures[2:])
 
 
-def _most_merit(tables: sg.CountTables, settings: ChaidSettings, merger: sg.Merger, test: Test) -> sg.Floats:
+def _most_merit(tables: sg.CountTables, settings: ChaidSettings, merger: sg.Merger, test: Test) -> Floats:
     """What no grouping of a nominal predictor can exceed. Ruling a tall table out saves its many merges.
 
     Merging never strengthens the association, and I categories have at least r^(I - r) groupings into r.
     """
     size, groups = tables.size[:, None], np.arange(2.0, tables.cells.shape[1] + 1)
     possible = groups <= np.minimum(size, tables.task.cases(tables.cells).sum(1)[:, None] / tables.task.min_child + 1)
-    multiplier: sg.Floats | float = 0.0 if settings.adjust == "none" else (size - groups) * np.log(groups)
+    multiplier: Floats | float = 0.0 if settings.adjust == "none" else (size - groups) * np.log(groups)
     if settings.adjust == "spss" and merger.log_comparisons:
         multiplier = merger.log_comparisons(tables)[:, None]
     least = test.least_log_p(tables.cells, np.where(possible, groups, 1)) + multiplier
     return np.asarray(-least.min(1, where=possible, initial=np.finfo(float).max))
 
 
-def _split(
-    tables: sg.CountTables, settings: ChaidSettings, merger: sg.Configured[sg.Merger], test: Test
-) -> sg.Proposals:
+def _split(tables: sg.CountTables, settings: ChaidSettings, merger: Configured[sg.Merger], test: Test) -> sg.Proposals:
     task = tables.task
     merging = Merging(tables, test, sg.merge_categories(merger, tables.without_floating(), test))
     _float_missing(merging, test)
@@ -90,8 +89,8 @@ def _float_missing(merging: Merging, test: Test) -> None:
     if not len(tables):
         return
     floater, each = merging.floater[tables], np.arange(len(tables))
-    likeness = test.likeness(merging.cells[:, tables, floater][:, :, None], merging.cells[:, tables])
-    nearest = np.where(merging.alive[tables] & (merging.positions < floater[:, None]), likeness, -np.inf).argmax(1)
+    similarity = test.similarity(merging.cells[:, tables, floater][:, :, None], merging.cells[:, tables])
+    nearest = np.where(merging.alive[tables] & (merging.positions < floater[:, None]), similarity, -np.inf).argmax(1)
     apart = merging.grouped(tables)
     joined = apart.copy()
     joined[each, nearest] += joined[each, floater]

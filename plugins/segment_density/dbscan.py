@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 
 import segment as sg
+from segment.plugin import Ints, counted
 from segment_density.suggesting import chart_of, k_distance_curve, knee_of
 
 _NEARLY_ALL = 0.9
@@ -58,7 +59,7 @@ def dbscan(points: sg.Points, request: sg.Request, settings: DbscanSettings) -> 
     labels[~core] = cores.nearest(points.values[~core], core_labels)
     core_labels = core_labels.astype(np.min_scalar_type(labels.max(initial=0)))
     if sparse := len(points) - len(rows):
-        notes.append(f"{sg.counted(sparse, 'row')} with blanks could join a cluster, but not extend or link one.")
+        notes.append(f"{counted(sparse, 'row')} with blanks could join a cluster, but not extend or link one.")
     if not core.any():
         notes.append(
             f"No row has {min_points} points within eps={eps:.4g}. Raise eps, or leave it out to be suggested."
@@ -84,7 +85,7 @@ def _usual(points: sg.Points, cases: float) -> int:
     return int(max(2, min(wanted, cases // 5)))
 
 
-def _fuller_rows(points: sg.Points) -> sg.Ints:
+def _fuller_rows(points: sg.Points) -> Ints:
     """A row with few values lies close to several clusters at once, and as a core point it would join them."""
     if points.complete:
         return np.arange(len(points))
@@ -93,7 +94,7 @@ def _fuller_rows(points: sg.Points) -> sg.Ints:
     return np.flatnonzero((share >= median) | (share > _NEARLY_ALL))
 
 
-def _assign(points: sg.Points, covariates: object, state: dict[str, Any], settings: DbscanSettings) -> sg.Ints:
+def _assign(points: sg.Points, covariates: object, state: dict[str, Any], settings: DbscanSettings) -> Ints:
     from segment_density.neighbours import Neighbours
 
     assert points.metric is not None

@@ -1,10 +1,11 @@
 """Disjoint sets of rows, as an array of parents. Importing this module imports numba."""
 
 import segment as sg
+from segment.plugin import Flags, Ints
 
 
 @sg.compiled()
-def root_of(parents: sg.Ints, row: int) -> int:
+def root_of(parents: Ints, row: int) -> int:
     while parents[row] != row:
         parents[row] = parents[parents[row]]
         row = parents[row]
@@ -12,7 +13,7 @@ def root_of(parents: sg.Ints, row: int) -> int:
 
 
 @sg.compiled()
-def join(parents: sg.Ints, first: int, second: int) -> int:
+def join(parents: Ints, first: int, second: int) -> int:
     """Returns the root of both, which is the lowest row of the set."""
     first, second = root_of(parents, first), root_of(parents, second)
     root = first if first < second else second
@@ -21,7 +22,7 @@ def join(parents: sg.Ints, first: int, second: int) -> int:
 
 
 @sg.compiled()
-def join_tile(parents: sg.Ints, close: sg.Flags, top: int, left: int) -> None:
+def join_tile(parents: Ints, close: Flags, top: int, left: int) -> None:
     for i in range(len(close)):
         root, row, others, news = root_of(parents, top + i), close[i], parents[left:], False
         for j in range(len(row)):  # this loop vectorises, and usually shows that the next is not needed
@@ -33,12 +34,12 @@ def join_tile(parents: sg.Ints, close: sg.Flags, top: int, left: int) -> None:
 
 
 @sg.compiled()
-def merge(parents: sg.Ints, other: sg.Ints) -> None:
+def merge(parents: Ints, other: Ints) -> None:
     for row in range(len(parents)):
         join(parents, row, other[row])
 
 
-def roots(parents: sg.Ints) -> sg.Ints:
+def roots(parents: Ints) -> Ints:
     while ((above := parents[parents]) != parents).any():
         parents = above
     return parents

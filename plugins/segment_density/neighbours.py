@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 import segment as sg
+from segment.plugin import Flags, Floats, Ints, Metric
 from segment_density.rounding import ROUNDING
 from segment_density.tiles import Products, Tiles
 from segment_density.tree import OTHER_NORMS, Tree
@@ -14,7 +15,7 @@ _QUERIES_WORTH_A_TREE = 100
 
 
 class Neighbours:
-    def __init__(self, values: sg.Floats, metric: sg.Metric, eps: float) -> None:
+    def __init__(self, values: Floats, metric: Metric, eps: float) -> None:
         self.values, self.metric, self.eps, self.reach = values, metric, eps, eps * (1 + ROUNDING)
 
     @cached_property
@@ -29,17 +30,17 @@ class Neighbours:
         return Tree(*given)  # in many dimensions too, it prunes well if the reach is small beside the spread
 
     @sg.one_blas_thread()
-    def dense(self, frequency: sg.Floats, min_points: int) -> sg.Flags:
+    def dense(self, frequency: Floats, min_points: int) -> Flags:
         return self._search.dense(frequency, min_points * (1 - ROUNDING))
 
-    def only(self, kept: sg.Flags) -> "Neighbours":
+    def only(self, kept: Flags) -> "Neighbours":
         fewer = Neighbours(self.values[kept], self.metric, self.eps)
         if isinstance(self._search, Tree):
             fewer._search = self._search.only(kept)
         return fewer
 
     @sg.one_blas_thread()
-    def clusters(self) -> sg.Ints:
+    def clusters(self) -> Ints:
         """Rows linked by steps within eps. Clusters are numbered by where they lie, and not by the order of rows."""
         size, width = self.values.shape
         if not size:
@@ -51,7 +52,7 @@ class Neighbours:
         return numbers[roots]
 
     @sg.one_blas_thread()
-    def nearest(self, queries: sg.Floats, labels: sg.Ints) -> sg.Ints:
+    def nearest(self, queries: Floats, labels: Ints) -> Ints:
         """The label of the nearest row within eps, or -1."""
         if not len(self.values) or not len(queries):
             return np.full(len(queries), -1)

@@ -3,6 +3,7 @@
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 from segment_density.rounding import ROUNDING
 
 _PAIRS = 200_000_000
@@ -10,7 +11,7 @@ _PAIRS_AT_ONCE = 1 << 19
 _SHARES = (np.arange(200) + 0.5) / 200
 
 
-def k_distance_curve(points: sg.Points, frequency: sg.Floats, min_points: int, seed: int) -> sg.Floats:
+def k_distance_curve(points: sg.Points, frequency: Floats, min_points: int, seed: int) -> Floats:
     """Evenly spaced quantiles of the distance within which a row has `min_points` cases. It may be empty."""
     rows, most = np.arange(len(points)), int(np.clip(_PAIRS // len(points), 400, 2_000))
     weights = frequency
@@ -29,7 +30,7 @@ def k_distance_curve(points: sg.Points, frequency: sg.Floats, min_points: int, s
     return np.asarray(np.quantile(distances[known], _SHARES, weights=weights[known], method="inverted_cdf"))
 
 
-def _k_distances(points: sg.Points, rows: sg.Ints, frequency: sg.Floats, min_points: int) -> sg.Floats:
+def _k_distances(points: sg.Points, rows: Ints, frequency: Floats, min_points: int) -> Floats:
     assert points.metric is not None
     distances = points.metric.distances(points.values[rows], points.values)
     each = np.arange(len(rows))
@@ -45,7 +46,7 @@ def _k_distances(points: sg.Points, rows: sg.Ints, frequency: sg.Floats, min_poi
     return np.asarray(distances[each, nearest[each, enough.argmax(1)]])
 
 
-def knee_of(curve: sg.Floats) -> float:
+def knee_of(curve: Floats) -> float:
     """The point furthest below the chord of the upper half: most rows are taken to be in some cluster."""
     upper = curve[len(curve) // 2 :]
     eps = float(upper[(np.linspace(upper[0], upper[-1], len(upper)) - upper).argmax()])
@@ -53,7 +54,7 @@ def knee_of(curve: sg.Floats) -> float:
     return eps or float(curve[curve > 0].min(initial=2e-9)) / 2
 
 
-def chart_of(curve: sg.Floats, eps: float, min_points: int) -> sg.Chart:
+def chart_of(curve: Floats, eps: float, min_points: int) -> sg.Chart:
     return sg.Chart(
         "k_distance",
         "Choice of eps",

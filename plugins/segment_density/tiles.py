@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import segment as sg
+from segment.plugin import Flags, Floats, Ints, Metric
 from segment_density import forest
 from segment_density.rounding import ROUNDING
 
@@ -14,22 +15,22 @@ _STRIPES_A_ROUND = 8
 
 
 class Tiles:
-    def __init__(self, values: sg.Floats, metric: sg.Metric, reach: float) -> None:
+    def __init__(self, values: Floats, metric: Metric, reach: float) -> None:
         self.values, self.metric, self.reach = values, metric, reach
 
-    def close(self, rows: sg.Ints, left: int) -> sg.Flags:
+    def close(self, rows: Ints, left: int) -> Flags:
         """Which of the rows from `left` on are within reach of each of these."""
         return self.metric.distances(self.values[rows], self.values[left : left + _WIDTH]) <= self.reach
 
-    def hopeful(self, queries: sg.Floats, among: sg.Ints) -> sg.Ints:
+    def hopeful(self, queries: Floats, among: Ints) -> Ints:
         """The queries that may be within reach of one of these rows."""
         return np.arange(len(queries))
 
-    def dense(self, frequency: sg.Floats, enough: float) -> sg.Flags:
+    def dense(self, frequency: Floats, enough: float) -> Flags:
         """Whether each row has enough cases within reach."""
         size, alike = len(self.values), bool((frequency == 1).all())
 
-        def search(top: int) -> sg.Flags:
+        def search(top: int) -> Flags:
             rows = np.arange(top, min(top + _HEIGHT, size))
             cases = np.zeros(len(rows))
             # A row's own tile comes first: in sorted data, that is where its neighbours are.
@@ -46,12 +47,12 @@ class Tiles:
         parts = sg.in_parallel(search, range(0, size, _HEIGHT), size * _HEIGHT, "Counting neighbours: part")
         return np.concatenate(parts)
 
-    def components(self) -> sg.Ints:
+    def components(self) -> Ints:
         """For each row, one row of all that it is linked to by steps within reach."""
         size = len(self.values)
-        known: sg.Ints = np.arange(size, dtype=np.int64)
+        known: Ints = np.arange(size, dtype=np.int64)
 
-        def work(tops: range) -> sg.Ints:
+        def work(tops: range) -> Ints:
             parents = known.copy()
             for top in tops:
                 rows = np.arange(top, min(top + _HEIGHT, size))
@@ -69,12 +70,12 @@ class Tiles:
             known = forest.roots(known)
         return known
 
-    def nearest(self, queries: sg.Floats, labels: sg.Ints) -> sg.Ints:
+    def nearest(self, queries: Floats, labels: Ints) -> Ints:
         """The label of the nearest row within reach, or -1. Of tied labels the lowest wins."""
         order = np.argsort(labels, kind="stable")
         values, labels = self.values[order], labels[order]
 
-        def search(top: int) -> sg.Ints:
+        def search(top: int) -> Ints:
             rows = queries[top : top + _HEIGHT]
             best, found = np.full(len(rows), np.nextafter(self.reach, np.inf)), np.full(len(rows), -1)
             for left in sg.cancellable(range(0, len(values), _WIDTH)):
@@ -96,7 +97,7 @@ class Products(Tiles):
     The products are taken in single precision, and a pair that rounding could decide is measured again.
     """
 
-    def __init__(self, values: sg.Floats, metric: sg.Metric, reach: float) -> None:
+    def __init__(self, values: Floats, metric: Metric, reach: float) -> None:
         super().__init__(values, metric, reach)
         self.coordinates = metric.embed(values)
         self.origin = self.coordinates.mean(0)
@@ -106,11 +107,11 @@ class Products(Tiles):
         self.first = self._extended(self.coordinates)
         self.second = self.first[:, [*range(self.first.shape[1] - 2), -1, -2]].copy()
 
-    def _extended(self, coordinates: sg.Floats) -> NDArray[np.float32]:
+    def _extended(self, coordinates: Floats) -> NDArray[np.float32]:
         scaled = np.clip((coordinates - self.origin) / self.reach, -_FAR, _FAR)
         return np.column_stack([scaled, 0.25 - np.square(scaled).sum(1) / 2, np.ones(len(scaled))]).astype(np.float32)
 
-    def close(self, rows: sg.Ints, left: int) -> sg.Flags:
+    def close(self, rows: Ints, left: int) -> Flags:
         margins = self.first[rows] @ self.second[left : left + _WIDTH].T
         close = margins > self.doubt
         if len(unsure := np.flatnonzero(close != (margins >= -self.doubt))):
@@ -119,6 +120,6 @@ class Products(Tiles):
             close[i, j] = np.square(gaps).sum(1) <= self.reach * self.reach
         return np.asarray(close)
 
-    def hopeful(self, queries: sg.Floats, among: sg.Ints) -> sg.Ints:
+    def hopeful(self, queries: Floats, among: Ints) -> Ints:
         margins = self._extended(self.metric.embed(queries)) @ self.second[among].T
         return np.flatnonzero(~(margins.max(1) < -self.doubt))  # a row with blanks gives NaN, and is kept

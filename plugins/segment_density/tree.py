@@ -5,6 +5,7 @@ from copy import copy
 import numpy as np
 
 import segment as sg
+from segment.plugin import Flags, Floats, Ints, Metric
 from segment_density import forest, tree_kernels
 
 _CHUNK = 4_096
@@ -13,7 +14,7 @@ OTHER_NORMS = {"manhattan": tree_kernels.SUM, "chebyshev": tree_kernels.LARGEST}
 
 
 class Tree:
-    def __init__(self, rows: sg.Floats, metric: sg.Metric, reach: float) -> None:
+    def __init__(self, rows: Floats, metric: Metric, reach: float) -> None:
         self.metric, norm = metric, OTHER_NORMS.get(metric.name, tree_kernels.SQUARES)
         self.reach, values = reach * reach if norm == tree_kernels.SQUARES else reach, self._coordinates(rows)
         n, width = values.shape
@@ -27,7 +28,7 @@ class Tree:
         self.values = values.take(self.order, 0)
         self.nodes.columns[:] = self.values.T
 
-    def only(self, kept: sg.Flags) -> "Tree":
+    def only(self, kept: Flags) -> "Tree":
         """The tree of some of the rows. The old boxes still hold them, so nothing need be built again."""
         fewer, inside = copy(self), kept[self.order]
         before = np.append(0, inside.cumsum())
@@ -37,7 +38,7 @@ class Tree:
         )
         return fewer
 
-    def dense(self, frequency: sg.Floats, enough: float) -> sg.Flags:
+    def dense(self, frequency: Floats, enough: float) -> Flags:
         """Whether each row has enough cases within reach."""
         found, frequency = np.empty(len(self.order), bool), frequency[self.order]
 
@@ -50,7 +51,7 @@ class Tree:
         dense[self.order] = found
         return dense
 
-    def components(self) -> sg.Ints:
+    def components(self) -> Ints:
         """For each row, one row of all that it is linked to by steps within reach."""
         parents, united = np.arange(len(self.order), dtype=np.int64), self.nodes.stop - self.nodes.start <= 1
         chunks = _chunks(len(parents))
@@ -60,7 +61,7 @@ class Tree:
         found[self.order] = forest.roots(parents)
         return found
 
-    def nearest(self, rows: sg.Floats, labels: sg.Ints) -> sg.Ints:
+    def nearest(self, rows: Floats, labels: Ints) -> Ints:
         """The label of the nearest row within reach, or -1. Of tied labels the lowest wins."""
         queries, labels = self._coordinates(rows), labels[self.order].astype(np.int64)
         found = np.empty(len(queries), np.int64)
@@ -71,13 +72,13 @@ class Tree:
         sg.in_parallel(search, _chunks(len(found)), 20 * len(found), "Assigning: part")
         return found
 
-    def _coordinates(self, rows: sg.Floats) -> sg.Floats:
+    def _coordinates(self, rows: Floats) -> Floats:
         if self.metric.is_euclidean:
             return np.require(self.metric.embed(rows), float, ["C", "W"])
         steps = np.eye(rows.shape[1])  # the length of a unit step along an axis is that column's weight
         return np.ascontiguousarray(rows * self.metric.distances(0 * steps[:1], steps))
 
-    def _scratch(self) -> tuple[sg.Ints, sg.Floats]:
+    def _scratch(self) -> tuple[Ints, Floats]:
         return np.empty(_DEEPEST, np.int64), np.empty(self.leaf)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 import segment as sg
+from segment.plugin import Flags, Floats, Ints
 from segment_density.forest import join, root_of
 from segment_density.rounding import ROUNDING
 
@@ -14,17 +15,17 @@ SQUARES, SUM, LARGEST = range(3)  # how the gaps along the axes make a distance
 class Nodes(NamedTuple):
     """A balanced tree. The root is node 1, the children of i are 2i and 2i + 1, and the second half are the leaves."""
 
-    start: sg.Ints
-    stop: sg.Ints
-    axis: sg.Ints
-    low: sg.Floats
-    high: sg.Floats
-    columns: sg.Floats  # terms x rows, in the tree's order
+    start: Ints
+    stop: Ints
+    axis: Ints
+    low: Floats
+    high: Floats
+    columns: Floats  # terms x rows, in the tree's order
     norm: int
 
 
 @sg.compiled(inline=True)
-def _select(keys: sg.Floats, order: sg.Ints, left: int, right: int, middle: int) -> None:
+def _select(keys: Floats, order: Ints, left: int, right: int, middle: int) -> None:
     """Hoare's selection, which is not slowed by ties."""
     while left < right:
         pivot, i, j = keys[middle], left, right
@@ -41,7 +42,7 @@ def _select(keys: sg.Floats, order: sg.Ints, left: int, right: int, middle: int)
 
 
 @sg.compiled()
-def build(values: sg.Floats, nodes: Nodes, order: sg.Ints, keys: sg.Floats) -> None:
+def build(values: Floats, nodes: Nodes, order: Ints, keys: Floats) -> None:
     for node in range(1, len(nodes.start)):
         start, stop, low, high, axis = nodes.start[node], nodes.stop[node], nodes.low[node], nodes.high[node], 0
         for i in range(start, stop):
@@ -63,7 +64,7 @@ def build(values: sg.Floats, nodes: Nodes, order: sg.Ints, keys: sg.Floats) -> N
 
 
 @sg.compiled(inline=True)
-def _gap(nodes: Nodes, node: int, x: sg.Floats) -> float:
+def _gap(nodes: Nodes, node: int, x: Floats) -> float:
     total = 0.0
     for j in range(len(x)):
         below, above = nodes.low[node, j] - x[j], x[j] - nodes.high[node, j]
@@ -77,7 +78,7 @@ def _gap(nodes: Nodes, node: int, x: sg.Floats) -> float:
 
 
 @sg.compiled(inline=True)
-def _push_children(nodes: Nodes, node: int, x: sg.Floats, stack: sg.Ints, depth: int) -> int:
+def _push_children(nodes: Nodes, node: int, x: Floats, stack: Ints, depth: int) -> int:
     """The nearer goes on top."""
     nearer = 2 * node + (x[nodes.axis[node]] > nodes.high[2 * node, nodes.axis[node]])
     stack[depth], stack[depth + 1] = nearer ^ 1, nearer
@@ -85,7 +86,7 @@ def _push_children(nodes: Nodes, node: int, x: sg.Floats, stack: sg.Ints, depth:
 
 
 @sg.compiled()
-def _measure(nodes: Nodes, start: int, size: int, x: sg.Floats, found: sg.Floats) -> None:
+def _measure(nodes: Nodes, start: int, size: int, x: Floats, found: Floats) -> None:
     for m in range(size):
         found[m] = 0.0
     for j in range(len(x)):
@@ -103,13 +104,13 @@ def _measure(nodes: Nodes, start: int, size: int, x: sg.Floats, found: sg.Floats
 @sg.compiled()
 def find_dense(
     nodes: Nodes,
-    queries: sg.Floats,
-    frequency: sg.Floats,
+    queries: Floats,
+    frequency: Floats,
     reach: float,
     enough: float,
-    dense: sg.Flags,
-    stack: sg.Ints,
-    found: sg.Floats,
+    dense: Flags,
+    stack: Ints,
+    found: Floats,
 ) -> None:
     for i in range(len(queries)):
         x, cases, depth, stack[0] = queries[i], 0.0, 1, 1
@@ -131,13 +132,13 @@ def find_dense(
 @sg.compiled()
 def link(
     nodes: Nodes,
-    queries: sg.Floats,
+    queries: Floats,
     first: int,
     reach: float,
-    parents: sg.Ints,
-    united: sg.Flags,
-    stack: sg.Ints,
-    found: sg.Floats,
+    parents: Ints,
+    united: Flags,
+    stack: Ints,
+    found: Floats,
 ) -> None:
     """Join the rows from `first` on to their earlier neighbours.
 
@@ -171,12 +172,12 @@ def link(
 @sg.compiled()
 def find_nearest(
     nodes: Nodes,
-    queries: sg.Floats,
-    labels: sg.Ints,
+    queries: Floats,
+    labels: Ints,
     reach: float,
-    nearest: sg.Ints,
-    stack: sg.Ints,
-    found: sg.Floats,
+    nearest: Ints,
+    stack: Ints,
+    found: Floats,
 ) -> None:
     for i in range(len(queries)):
         x, best, label, depth, stack[0] = queries[i], reach, -1, 1, 1

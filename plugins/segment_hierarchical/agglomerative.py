@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints, Metric, counted
 from segment_hierarchical.blanks import filled
 from segment_hierarchical.merges import Merges, unmeasured_note
 
@@ -40,7 +41,7 @@ def agglomerate(points: sg.Points, request: sg.Request, settings: HierarchicalSe
     if linkage in _FROM_CENTRES and not points.complete:
         notes.append(
             f"{linkage.capitalize()} linkage needs every value, so the blanks in "
-            f"{sg.counted(int(np.isnan(values).any(1).sum()), 'row')} were estimated from the nearest rows. "
+            f"{counted(int(np.isnan(values).any(1).sum()), 'row')} were estimated from the nearest rows. "
             "Average linkage skips blanks instead."
         )
         values = filled(values, metric)
@@ -53,14 +54,14 @@ def agglomerate(points: sg.Points, request: sg.Request, settings: HierarchicalSe
     if linkage not in _CAN_INVERT:
         heights = np.maximum.accumulate(heights)  # undoes rounding
     elif inversions := int((np.diff(heights) < -_ROUNDING * heights[1:]).sum()):
-        notes.append(f"The height falls at {sg.counted(inversions, 'merge')}, as it can with {linkage} linkage.")
+        notes.append(f"The height falls at {counted(inversions, 'merge')}, as it can with {linkage} linkage.")
     of_copies = Merges(original[repeats], repeats, np.zeros(len(repeats)))
     merges = Merges.joined([of_copies, Merges(distinct[merges.first], distinct[merges.second], heights)])
     used = {"linkage": linkage}
     return sg.Clusters(linkage=merges.linkage(), stats=used, settled=used, notes=notes + unmeasured_note(unmeasured))
 
 
-def _link(values: sg.Floats, sizes: sg.Floats, metric: sg.Metric, linkage: str) -> tuple[Merges, int]:
+def _link(values: Floats, sizes: Floats, metric: Metric, linkage: str) -> tuple[Merges, int]:
     from segment_hierarchical import by_centres, by_matrix, spanning
 
     if linkage in _FROM_CENTRES:
@@ -70,7 +71,7 @@ def _link(values: sg.Floats, sizes: sg.Floats, metric: sg.Metric, linkage: str) 
     return by_matrix.link(metric.condensed(values), sizes, linkage)
 
 
-def _first_copies(values: sg.Floats, metric: sg.Metric) -> sg.Ints:
+def _first_copies(values: Floats, metric: Metric) -> Ints:
     """For each row, the first that is the same and at no distance from it. These can be merged without a search."""
     rows = np.arange(len(values))
     if len(np.unique(values[:, 0])) == len(values):

@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints, Metric
 
 _MOST_DONORS = 4_000
 _MOST_NEIGHBOURS = 10
 _ROWS_AT_ONCE = 128
 
 
-def filled(values: sg.Floats, metric: sg.Metric) -> sg.Floats:
+def filled(values: Floats, metric: Metric) -> Floats:
     """Each blank as the mean among the nearest rows, or failing that the column's mean."""
     blank = np.isnan(values)
     means = _known_mean(values, 0, np.zeros(values.shape[1]))
@@ -21,7 +22,7 @@ def filled(values: sg.Floats, metric: sg.Metric) -> sg.Floats:
     positions = np.where(np.isnan(donors), means, donors)
     neighbours, found = min(_MOST_NEIGHBOURS, math.isqrt(len(donors)) + 1, len(donors)), values.copy()
 
-    def fill(rows: sg.Ints) -> None:
+    def fill(rows: Ints) -> None:
         nearest = metric.distances(values[rows], positions).argpartition(neighbours - 1)[:, :neighbours]
         found[rows] = np.where(blank[rows], _known_mean(donors[nearest], 1, means), values[rows])
 
@@ -31,6 +32,6 @@ def filled(values: sg.Floats, metric: sg.Metric) -> sg.Floats:
     return found
 
 
-def _known_mean(values: sg.Floats, axis: int, otherwise: sg.Floats) -> sg.Floats:
+def _known_mean(values: Floats, axis: int, otherwise: Floats) -> Floats:
     known = (~np.isnan(values)).sum(axis)
     return np.where(known, np.nansum(values, axis) / np.maximum(known, 1), otherwise)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 from segment_hierarchical.kernels import replay, tournament
 from segment_hierarchical.merges import Merges, merging, spans
 from segment_hierarchical.tiles import TILE, in_tiles, padded, squares, tile_order
@@ -22,25 +23,25 @@ _REPACK_AT = 0.75  # the share of places still in use
 class _Forest(NamedTuple):
     """A cluster is known by one of its rows."""
 
-    centres: sg.Floats
-    sizes: sg.Floats
-    slack: sg.Floats
-    nearest: sg.Ints
-    nearest_size: sg.Floats  # when it was found; a cluster that has merged since has another size
-    bounds: sg.Floats
+    centres: Floats
+    sizes: Floats
+    slack: Floats
+    nearest: Ints
+    nearest_size: Floats  # when it was found; a cluster that has merged since has another size
+    bounds: Floats
 
 
 class _Index(NamedTuple):
-    members: sg.Ints  # the cluster at each place
-    places: sg.Ints  # the place of each cluster
-    tiles: sg.Floats
-    slack: sg.Floats  # tiles x places; NaN where there is no cluster
-    low: sg.Floats  # columns x tiles
-    high: sg.Floats
-    most_slack: sg.Floats
+    members: Ints  # the cluster at each place
+    places: Ints  # the place of each cluster
+    tiles: Floats
+    slack: Floats  # tiles x places; NaN where there is no cluster
+    low: Floats  # columns x tiles
+    high: Floats
+    most_slack: Floats
 
 
-def link(points: sg.Floats, sizes: sg.Floats, linkage: str) -> Merges:
+def link(points: Floats, sizes: Floats, linkage: str) -> Merges:
     centres, unit = padded(points)
     rows, ward = len(points), linkage == "ward"
     slack = 0.5 / (sizes if ward else np.ones(rows))
@@ -68,12 +69,12 @@ def _indexed(forest: _Forest) -> _Index:
     return _Index(members, places, tiles, slack, low, high, np.fmax.reduce(slack, 1))
 
 
-def _scratch(index: _Index) -> tuple[sg.Floats, sg.Floats]:
+def _scratch(index: _Index) -> tuple[Floats, Floats]:
     return np.empty(len(index.tiles)), np.empty(index.tiles.shape[2])
 
 
 @sg.compiled(fastmath={"contract"})
-def _search(forest: _Forest, index: _Index, scratch: tuple[sg.Floats, sg.Floats], start: int, stop: int) -> None:
+def _search(forest: _Forest, index: _Index, scratch: tuple[Floats, Floats], start: int, stop: int) -> None:
     """Find the nearest cluster to those at these places."""
     gaps, found = scratch
     for place in range(start, stop):
@@ -107,8 +108,8 @@ def _search(forest: _Forest, index: _Index, scratch: tuple[sg.Floats, sg.Floats]
 def _merge(
     forest: _Forest,
     index: _Index,
-    scratch: tuple[sg.Floats, sg.Floats],
-    winners: sg.Ints,
+    scratch: tuple[Floats, Floats],
+    winners: Ints,
     ward: bool,
     median: bool,
     merges: Merges,

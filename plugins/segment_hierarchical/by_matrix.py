@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 from segment_hierarchical.kernels import RULES, RUN, combined, replay, row_start, share_of, tournament
 from segment_hierarchical.merges import Merges, merging, spans
 from segment_hierarchical.rounds import shrink
@@ -17,15 +18,15 @@ from segment_hierarchical.rounds import shrink
 class _Forest(NamedTuple):
     """A cluster keeps the place of its first row."""
 
-    distances: sg.Floats
-    sizes: sg.Floats
-    gone: sg.Floats  # 0, or NaN once merged away; added to a distance, it hides the cluster without a branch
-    alive: sg.Ints  # rising; each merge shortens it by one
-    nearest: sg.Ints  # -1 if there is no distance to any later cluster
-    bounds: sg.Floats
+    distances: Floats
+    sizes: Floats
+    gone: Floats  # 0, or NaN once merged away; added to a distance, it hides the cluster without a branch
+    alive: Ints  # rising; each merge shortens it by one
+    nearest: Ints  # -1 if there is no distance to any later cluster
+    bounds: Floats
 
 
-def link(distances: sg.Floats, sizes: sg.Floats, linkage: str) -> tuple[Merges, int]:
+def link(distances: Floats, sizes: Floats, linkage: str) -> tuple[Merges, int]:
     """The merges, and the number of pairs that have no distance."""
     rule = RULES.index(linkage)
     early, names, sizes = shrink(distances, sizes.copy(), rule)
@@ -61,7 +62,7 @@ def _search(forest: _Forest, start: int, stop: int) -> int:
 
 
 @sg.compiled()
-def _merge(forest: _Forest, winners: sg.Ints, rule: int, merges: Merges, step: int, stop: int) -> None:
+def _merge(forest: _Forest, winners: Ints, rule: int, merges: Merges, step: int, stop: int) -> None:
     distances, sizes, gone, alive, nearest, bounds = forest
     rows = len(sizes)
     while step < stop:

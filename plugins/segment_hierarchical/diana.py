@@ -3,6 +3,7 @@
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats
 from segment_hierarchical.merges import Merges, unmeasured_note
 
 
@@ -18,7 +19,7 @@ def divide(points: sg.Points, request: sg.Request, settings: sg.Settings) -> sg.
     )
 
 
-def _splits(distances: sg.Floats, rows: int) -> tuple[Merges, int]:
+def _splits(distances: Floats, rows: int) -> tuple[Merges, int]:
     from segment_hierarchical.splinter import split, survey
 
     merges, tallies, unmeasured = Merges.blank(rows), np.empty((4, rows)), 0
@@ -41,7 +42,7 @@ def _splits(distances: sg.Floats, rows: int) -> tuple[Merges, int]:
     return merges.rising(), unmeasured
 
 
-def _coefficient(linkage: sg.Floats) -> float | None:
+def _coefficient(linkage: Floats) -> float | None:
     """The mean over the rows of 1 - (the diameter of a row's last cluster) / (the diameter of the whole)."""
     if not linkage[:, 2].any():
         return None

@@ -3,6 +3,7 @@
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 
 RUN = 128  # distances tested at once, before any is looked at singly
 RULES = ("single", "complete", "average", "weighted")
@@ -10,7 +11,7 @@ _SINGLE, _COMPLETE, _AVERAGE, _WEIGHTED = range(4)
 
 
 @sg.compiled()
-def number_clusters(first: sg.Ints, second: sg.Ints, parent: sg.Ints, linkage: sg.Floats) -> None:
+def number_clusters(first: Ints, second: Ints, parent: Ints, linkage: Floats) -> None:
     """Fill in the sides and size of each merge, by union-find."""
     rows = len(first) + 1
     for step in range(rows - 1):
@@ -21,7 +22,7 @@ def number_clusters(first: sg.Ints, second: sg.Ints, parent: sg.Ints, linkage: s
 
 
 @sg.compiled(inline=True)
-def _root(parent: sg.Ints, node: int) -> int:
+def _root(parent: Ints, node: int) -> int:
     while parent[node] != node:
         parent[node] = parent[parent[node]]
         node = parent[node]
@@ -50,7 +51,7 @@ def share_of(first_size: float, second_size: float, rule: int) -> float:
     return second_size / (first_size + second_size) if rule == _AVERAGE else 0.5
 
 
-def tournament(bounds: sg.Floats) -> sg.Ints:
+def tournament(bounds: Floats) -> Ints:
     """A binary tree in an array. Each node holds the entry with the least bound below it, so node 1 holds the least."""
     size = len(bounds)
     winners = np.tile(np.arange(size), 2)
@@ -63,7 +64,7 @@ def tournament(bounds: sg.Floats) -> sg.Ints:
 
 
 @sg.compiled(inline=True)
-def replay(winners: sg.Ints, bounds: sg.Floats, entry: int) -> None:
+def replay(winners: Ints, bounds: Floats, entry: int) -> None:
     """Mend a tournament after one bound has changed. NaN withdraws an entry."""
     node = (len(bounds) + entry) >> 1
     while node:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints, counted
 
 _WORK_AT_ONCE = 1 << 25  # numbers read between two chances for Ctrl-C
 
@@ -13,9 +14,9 @@ _WORK_AT_ONCE = 1 << 25  # numbers read between two chances for Ctrl-C
 class Merges(NamedTuple):
     """In order. A cluster is known by any one of its rows. A height is infinite if the two have no distance."""
 
-    first: sg.Ints
-    second: sg.Ints
-    heights: sg.Floats
+    first: Ints
+    second: Ints
+    heights: Floats
 
     @classmethod
     def blank(cls, rows: int) -> Self:
@@ -29,7 +30,7 @@ class Merges(NamedTuple):
         order = np.argsort(self.heights, kind="stable")
         return type(self)(self.first[order], self.second[order], self.heights[order])
 
-    def linkage(self) -> sg.Floats:
+    def linkage(self) -> Floats:
         from segment_hierarchical.kernels import number_clusters
 
         found = np.empty((len(self.heights), 4))
@@ -52,7 +53,7 @@ def merging(total: int, work_each: int, doing: str = "Merging clusters, part") -
 
 def unmeasured_note(pairs: int) -> list[str]:
     note = (
-        f"No distance could be measured for {sg.counted(pairs, 'pair')} of distinct rows, as when two share no column. "
+        f"No distance could be measured for {counted(pairs, 'pair')} of distinct rows, as when two share no column. "
         "Distances between clusters skip such pairs, and clusters with no other pair join last."
     )
     return [note] if pairs else []

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Flags, Floats, Ints, counted, listed
 
 _MOST_STAND_INS = 5
 
@@ -29,9 +30,9 @@ def divide(points: sg.Points, request: sg.Request, settings: sg.Settings) -> sg.
     state["splits"] = [[split.label, split.column] for split in splits]
     notes = []
     if blanks := int(np.isnan(points.values).sum()):
-        notes.append(f"MONA filled {sg.counted(blanks, 'blank')} from the most strongly associated column.")
+        notes.append(f"MONA filled {counted(blanks, 'blank')} from the most strongly associated column.")
     if len(paths) < k:
-        notes.append(f"With blanks filled, the rows allow only {sg.counted(len(paths), 'cluster')}.")
+        notes.append(f"With blanks filled, the rows allow only {counted(len(paths), 'cluster')}.")
     return sg.Clusters(
         labels,
         state=state,
@@ -41,7 +42,7 @@ def divide(points: sg.Points, request: sg.Request, settings: sg.Settings) -> sg.
     )
 
 
-def assign(points: sg.Points, covariates: sg.Points | None, state: dict[str, Any], settings: sg.Settings) -> sg.Ints:
+def assign(points: sg.Points, covariates: sg.Points | None, state: dict[str, Any], settings: sg.Settings) -> Ints:
     answers, labels = _answers(points.values, state), np.zeros(len(points), np.intp)
     for new, (label, column) in enumerate(state["splits"], 1):
         labels[(labels == label) & answers[:, column]] = new
@@ -54,14 +55,14 @@ def _check(points: sg.Points) -> None:
     ]
     if others:
         raise sg.SegmentError(
-            f"mona needs columns of two categories, unlike {sg.listed(others, most=5)}. "
+            f"mona needs columns of two categories, unlike {listed(others, most=5)}. "
             "Choose such columns with columns=, or use diana or kmodes."
         )
     if (points.weights != 1).any():
         raise sg.SegmentError("mona gives every column the same weight. Leave weights= out, or use diana.")
 
 
-def _associations(ones: sg.Flags, weights: sg.Floats, known: sg.Flags | None = None) -> sg.Floats:
+def _associations(ones: Flags, weights: Floats, known: Flags | None = None) -> Floats:
     """ad - bc for each pair of different columns, over the rows that have both."""
     weighted = ones.T * weights
     both = weighted @ ones
@@ -74,7 +75,7 @@ def _associations(ones: sg.Flags, weights: sg.Floats, known: sg.Flags | None = N
     return np.asarray(found)
 
 
-def _stand_ins(values: sg.Floats, weights: sg.Floats) -> dict[str, Any]:
+def _stand_ins(values: Floats, weights: Floats) -> dict[str, Any]:
     """For each column, those that can fill its blanks: complete ones first, and then by strength of association."""
     ones, known = values == 1, ~np.isnan(values)
     complete, stand_ins = known.all(0), []
@@ -85,7 +86,7 @@ def _stand_ins(values: sg.Floats, weights: sg.Floats) -> dict[str, Any]:
     return {"stand_ins": stand_ins, "commonest": (2 * (weights @ ones) > weights @ known).tolist()}
 
 
-def _answers(values: sg.Floats, state: dict[str, Any]) -> sg.Flags:
+def _answers(values: Floats, state: dict[str, Any]) -> Flags:
     """Whether each cell has its column's second value. A blank or unseen one follows the first stand-in at hand."""
     answers = values == 1
     known = answers | (values == 0)
@@ -99,8 +100,8 @@ def _answers(values: sg.Floats, state: dict[str, Any]) -> sg.Flags:
 
 
 def _grow(
-    points: sg.Points, answers: sg.Flags, weights: sg.Floats, k: int
-) -> tuple[sg.Ints, list[_Split], list[tuple[str, ...]]]:
+    points: sg.Points, answers: Flags, weights: Floats, k: int
+) -> tuple[Ints, list[_Split], list[tuple[str, ...]]]:
     """Each step splits every cluster that varies, the strongest association first, until there are k."""
     labels, members = np.zeros(len(points), np.intp), [np.arange(len(points))]
     splits: list[_Split] = []
@@ -124,7 +125,7 @@ def _grow(
     return labels, splits, paths
 
 
-def _best_column(answers: sg.Flags, weights: sg.Floats) -> tuple[float, int] | None:
+def _best_column(answers: Flags, weights: Floats) -> tuple[float, int] | None:
     """Its association for each row, and the column: the first of equals. None if the rows are all the same."""
     varying = np.flatnonzero(answers.any(0) & ~answers.all(0))
     if not len(varying):
@@ -134,7 +135,7 @@ def _best_column(answers: sg.Flags, weights: sg.Floats) -> tuple[float, int] | N
 
 
 def _sheets(
-    points: sg.Points, splits: Sequence[_Split], paths: Sequence[tuple[str, ...]], numbers: sg.Ints
+    points: sg.Points, splits: Sequence[_Split], paths: Sequence[tuple[str, ...]], numbers: Ints
 ) -> list[sg.Sheet]:
     def rule(path: tuple[str, ...]) -> str:
         return " and ".join(path) or "all rows"

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 from segment_hierarchical.kernels import RUN, combined, row_start, share_of
 from segment_hierarchical.merges import Merges, merging, spans
 
@@ -17,7 +18,7 @@ _FEWEST_CLUSTERS = 1_000  # a smaller matrix fits in the cache
 _LEAST_YIELD = 0.02  # merges for each cluster, below which single merges are cheaper
 
 
-def shrink(distances: sg.Floats, sizes: sg.Floats, rule: int) -> tuple[list[Merges], sg.Ints, sg.Floats]:
+def shrink(distances: Floats, sizes: Floats, rule: int) -> tuple[list[Merges], Ints, Floats]:
     """The merges, and a row and the size of each cluster left. The matrix then begins with those clusters'."""
     found: list[Merges] = []
     names = kept = np.arange(len(sizes))
@@ -43,12 +44,12 @@ def shrink(distances: sg.Floats, sizes: sg.Floats, rule: int) -> tuple[list[Merg
 
 @sg.compiled()
 def _compact(
-    distances: sg.Floats,
+    distances: Floats,
     rows: int,
-    kept: sg.Ints,
-    nearest: sg.Ints,
-    least: sg.Floats,
-    row: sg.Floats,
+    kept: Ints,
+    nearest: Ints,
+    least: Floats,
+    row: Floats,
     start: int,
     stop: int,
 ) -> None:
@@ -73,11 +74,11 @@ def _compact(
 
 @sg.compiled()
 def _absorb(
-    distances: sg.Floats,
-    sizes: sg.Floats,
-    kept: sg.Ints,
-    earlier: sg.Ints,
-    later: sg.Ints,
+    distances: Floats,
+    sizes: Floats,
+    kept: Ints,
+    earlier: Ints,
+    later: Ints,
     rule: int,
     span: tuple[int, int],
 ) -> None:

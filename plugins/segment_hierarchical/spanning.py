@@ -7,11 +7,12 @@ to the one before it, at the distance at which it was reached.
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Metric
 from segment_hierarchical.merges import Merges
 from segment_hierarchical.tiles import padded, squares
 
 
-def link(values: sg.Floats, metric: sg.Metric) -> tuple[Merges, int]:
+def link(values: Floats, metric: Metric) -> tuple[Merges, int]:
     """The merges, and the number of pairs that have no distance."""
     rows, unmeasured = len(values), 0
     plain = metric.is_euclidean and not np.isnan(values).any()

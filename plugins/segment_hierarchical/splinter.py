@@ -3,13 +3,14 @@
 import numpy as np
 
 import segment as sg
+from segment.plugin import Flags, Floats, Ints
 from segment_hierarchical.kernels import row_start
 
 _ROUNDING = 1e-12  # of the diameter; means that differ by less are tied, and the first row wins
 
 
 @sg.compiled()
-def survey(distances: sg.Floats, rows: int, members: sg.Ints, tallies: sg.Floats) -> tuple[float, float, int]:
+def survey(distances: Floats, rows: int, members: Ints, tallies: Floats) -> tuple[float, float, int]:
     """The least and greatest distance, and the pairs without one. Starts the tallies for `split`."""
     sums, counts = tallies[0], tallies[1]
     least, greatest, unmeasured = np.inf, -np.inf, 0
@@ -33,9 +34,7 @@ def survey(distances: sg.Floats, rows: int, members: sg.Ints, tallies: sg.Floats
 
 
 @sg.compiled()
-def split(
-    distances: sg.Floats, rows: int, members: sg.Ints, tallies: sg.Floats, diameter: float, out: sg.Flags
-) -> None:
+def split(distances: Floats, rows: int, members: Ints, tallies: Floats, diameter: float, out: Flags) -> None:
     """Flag the splinter group. The tallies are each row's sum and count of distances to the rest, then to the group."""
     sums, counts, out_sums, out_counts = tallies[0], tallies[1], tallies[2], tallies[3]
     for moved in range(len(members) - 1):

@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 
 TILE = 128
 _COLUMNS_AT_ONCE = 4
 
 
-def padded(points: sg.Floats) -> tuple[sg.Floats, float]:
+def padded(points: Floats) -> tuple[Floats, float]:
     """A copy with the columns that `squares` needs, and its unit: a power of two that keeps squares in range."""
     unit = float(np.ldexp(1.0, np.frexp(np.abs(points).max())[1] - 1))
     width = math.ceil(points.shape[1] / _COLUMNS_AT_ONCE) * _COLUMNS_AT_ONCE
@@ -19,7 +20,7 @@ def padded(points: sg.Floats) -> tuple[sg.Floats, float]:
     return found, unit
 
 
-def tile_order(points: sg.Floats, rows: sg.Ints) -> sg.Ints:
+def tile_order(points: Floats, rows: Ints) -> Ints:
     """The rows as the leaves of a k-d tree, each a whole tile but the last."""
     if len(rows) <= TILE:
         return rows
@@ -29,7 +30,7 @@ def tile_order(points: sg.Floats, rows: sg.Ints) -> sg.Ints:
     return np.concatenate([tile_order(points, rows[:half]), tile_order(points, rows[half:])])
 
 
-def in_tiles(values: sg.Floats) -> sg.Floats:
+def in_tiles(values: Floats) -> Floats:
     """Rows x columns as tiles x columns x rows, with NaN in the spare places."""
     size = min(TILE, len(values))
     spare = np.full((-len(values) % size, values.shape[1]), np.nan)
@@ -37,7 +38,7 @@ def in_tiles(values: sg.Floats) -> sg.Floats:
 
 
 @sg.compiled(fastmath={"contract"})
-def squares(point: sg.Floats, tile: sg.Floats, found: sg.Floats) -> None:
+def squares(point: Floats, tile: Floats, found: Floats) -> None:
     """Squared distances from a point to the first `len(found)` points of a tile."""
     for j in range(0, len(point), _COLUMNS_AT_ONCE):
         w, x, y, z = point[j], point[j + 1], point[j + 2], point[j + 3]

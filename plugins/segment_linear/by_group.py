@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Floats, Ints, listed, p_value
 from segment_linear.groups import members
 from segment_linear.least_squares import Line, f_test
 from segment_linear.scatter import Scatter
@@ -12,18 +13,18 @@ from segment_linear.showing import INTERCEPT, SIGNIFICANT, counts_of, matrix_fra
 _POOLED = "(Pooled)"
 
 
-def _extremes(values: sg.Floats) -> sg.Floats:
+def _extremes(values: Floats) -> Floats:
     return np.array([values.min(), values.max()])
 
 
 class GroupLines:
     """`both` holds the terms and then the outcome."""
 
-    def __init__(self, design: sg.Design, both: sg.Floats, pooled: Line) -> None:
+    def __init__(self, design: sg.Design, both: Floats, pooled: Line) -> None:
         assert design.groups is not None
         self.design, self.pooled = design, pooled
 
-        def line_of(rows: sg.Ints) -> Line:
+        def line_of(rows: Ints) -> Line:
             return Line(Scatter.of_rows(both, design.points.frequency, rows))
 
         groups = dict(zip(design.group_names, members(design.groups, len(design.group_names)), strict=True))
@@ -51,7 +52,7 @@ class GroupLines:
         if np.isnan(self.p):
             return []
         verdict = "fit better than" if self.p < SIGNIFICANT else "do not clearly improve on"
-        return [f"Separate lines for the {len(self.own)} groups {verdict} the pooled one ({sg.p_value(self.p)})."]
+        return [f"Separate lines for the {len(self.own)} groups {verdict} the pooled one ({p_value(self.p)})."]
 
     def notes(self) -> list[str]:
         names = self.design.points.names
@@ -62,7 +63,7 @@ class GroupLines:
         ]
         if self.too_small:
             notes.append(
-                f"Too few cases for a line of their own, so the pooled one serves: {sg.listed(self.too_small, most=8)}."
+                f"Too few cases for a line of their own, so the pooled one serves: {listed(self.too_small, most=8)}."
             )
         return notes
 
@@ -111,7 +112,7 @@ class GroupLines:
         if not self.spans:
             return []
 
-        def drawn(name: str, line: Line, ends: sg.Floats) -> sg.Series:
+        def drawn(name: str, line: Line, ends: Floats) -> sg.Series:
             heights = line.level + (ends - line.centre) * line.slopes
             return sg.Series(name, ends.tolist(), heights.tolist(), reference=line is self.pooled)
 

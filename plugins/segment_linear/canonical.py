@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Floats
 from segment_linear.groups import Groups
 from segment_linear.showing import INTERCEPT, MOST_POINTS, chi_square_p, counts_of, matrix_frame
 
@@ -53,7 +54,7 @@ class Functions:
             p=chi_square_p(chi_square, df),
         )
 
-    def parts(self, priors: sg.Floats) -> list[sg.Sheet | sg.Chart]:
+    def parts(self, priors: Floats) -> list[sg.Sheet | sg.Chart]:
         groups, names = self.groups, self.names
         raw = np.vstack([-groups.within.mean @ self.raw, self.raw[groups.kept]])
         centroids = sg.frame_of(

@@ -6,18 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats
 
 _WORK_PER_ROW = 5  # of a sort, beside one of numpy's passes
 
 
 class Matrices(NamedTuple):
-    n: sg.Floats
-    r: sg.Floats
-    covariance: sg.Floats | None = None
-    p: sg.Floats | None = None  # if not from Student's t
+    n: Floats
+    r: Floats
+    covariance: Floats | None = None
+    p: Floats | None = None  # if not from Student's t
 
 
-def pearson(values: sg.Floats, frequency: sg.Floats | None = None) -> Matrices:
+def pearson(values: Floats, frequency: Floats | None = None) -> Matrices:
     """Entry [a, b] of each sum is over column a, in the rows that also have b."""
     cases = np.ones(len(values)) if frequency is None else frequency
     totals, width = cases @ values, values.shape[1]
@@ -39,7 +40,7 @@ def pearson(values: sg.Floats, frequency: sg.Floats | None = None) -> Matrices:
         return Matrices(n, np.clip(products / spread / spread.T, -1, 1), products / np.where(n > 1, n - 1, np.nan))
 
 
-def spearman(values: sg.Floats) -> Matrices:
+def spearman(values: Floats) -> Matrices:
     """Columns are ranked once, and again only for a pair whose blanks fall in different rows."""
     columns, present = np.ascontiguousarray(values.T), ~np.isnan(values.T)
     n, r, *_ = pearson(np.array(sg.in_parallel(_ranks, list(columns), _WORK_PER_ROW * len(values))).T)
@@ -54,7 +55,7 @@ def spearman(values: sg.Floats) -> Matrices:
     return Matrices(n, r)
 
 
-def kendall(values: sg.Floats) -> Matrices:
+def kendall(values: Floats) -> Matrices:
     """Tau-b, tested by the normal approximation with the variance corrected for ties."""
     from scipy.stats import kendalltau
 
@@ -94,7 +95,7 @@ def partialled(whole: Matrices, size: int) -> tuple[Matrices, int]:
     return Matrices(whole.n[:size, :size], r, covariance, p), round(np.trace(inverse @ among))
 
 
-def _ranks(column: sg.Floats) -> sg.Floats:
+def _ranks(column: Floats) -> Floats:
     """Ties share their mean rank, and NaN stays."""
     order = np.argsort(column)
     ordered = column[order]

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import counted, listed
 from segment_linear import coefficients
 from segment_linear.showing import SIGNIFICANT, counts_of, matrix_frame, two_sided_p
 
@@ -41,15 +42,13 @@ def _fit(design: sg.Design, coefficient: Callable[[sg.Points], coefficients.Matr
         if not len(rows):
             raise sg.SegmentError("Partial correlations need rows that have every column. Leave out the sparse ones.")
         found, held = coefficients.partialled(coefficient(joined.take(rows)), len(names))
-        notes.append(
-            f"These are partial correlations, holding {sg.listed(dict.fromkeys(design.controls.columns))} fixed."
-        )
+        notes.append(f"These are partial correlations, holding {listed(dict.fromkeys(design.controls.columns))} fixed.")
         if len(rows) < len(points):
-            notes.append(f"Left out {sg.counted(len(points) - len(rows), 'row')} with a blank in any of the columns.")
+            notes.append(f"Left out {counted(len(points) - len(rows), 'row')} with a blank in any of the columns.")
         if found.p is not None:
             notes.append("A partial tau has no standard test, so p is blank.")
     if constant := [name for name, own in zip(names, np.diag(found.r), strict=True) if np.isnan(own)]:
-        notes.append(f"There is no variation to correlate in {sg.listed(constant, most=8)}.")
+        notes.append(f"There is no variation to correlate in {listed(constant, most=8)}.")
 
     pairs = _pairs(found, names, held)
     ranked = pairs.drop_nulls("r").sort(pl.col("r").abs(), descending=True, maintain_order=True)

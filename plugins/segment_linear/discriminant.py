@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, decide, listed, p_value, percent
 from segment_linear.canonical import Functions
 from segment_linear.groups import Groups, squared_distances
 from segment_linear.likelihood import softmax
@@ -29,8 +30,8 @@ def fit(design: sg.Design, settings: DiscriminantSettings) -> sg.Fit:
     assert design.outcome is not None
     points, linear = design.points, settings.boundary == "linear"
     groups = Groups(points, design.outcome.astype(np.intp), design.classes)
-    faults = [f"{sg.listed(columns, most=4)} in class {name}" for name, columns in groups.singular().items()]
-    singular = sg.listed(faults, most=3)
+    faults = [f"{listed(columns, most=4)} in class {name}" for name, columns in groups.singular().items()]
+    singular = listed(faults, most=3)
     if singular and not linear:
         raise sg.SegmentError(
             f"A quadratic boundary needs every term to vary on its own within every class, which fails for {singular}. "
@@ -61,14 +62,14 @@ def fit(design: sg.Design, settings: DiscriminantSettings) -> sg.Fit:
         notes.append("The classes' covariances differ (Box's M). See whether boundary='quadratic' classifies better.")
     elif not linear:
         notes.append("Rows are classified by each class's own covariance; the functions describe the pooled one.")
-    figures = {"Wilks' lambda": f"{stats['wilks_lambda']:.3f}", "Right when left out": sg.percent(accuracy)}
+    figures = {"Wilks' lambda": f"{stats['wilks_lambda']:.3f}", "Right when left out": percent(accuracy)}
     state = _linear_rule(groups, priors) if linear else _quadratic_rule(groups, priors)
     findings = _findings(functions, stats)
     held_out = held_out.resting_on((), [findings[-1], "Right when left out"])
     return sg.Fit(stats, [*functions.parts(priors), box, held_out], findings, figures, state, notes)
 
 
-def predict(design: sg.Design, state: dict[str, Any], settings: DiscriminantSettings) -> sg.Floats:
+def predict(design: sg.Design, state: dict[str, Any], settings: DiscriminantSettings) -> Floats:
     if settings.boundary == "linear":
         scores = projected(design.points.values, state["centre"], state["slopes"])
     else:
@@ -76,21 +77,21 @@ def predict(design: sg.Design, state: dict[str, Any], settings: DiscriminantSett
     return softmax(scores + state["levels"][:, None]).T
 
 
-def _linear_rule(groups: Groups, priors: sg.Floats) -> dict[str, sg.Floats]:
+def _linear_rule(groups: Groups, priors: Floats) -> dict[str, Floats]:
     centres = (groups.means - groups.within.mean) @ groups.whitener
     levels = np.log(priors) - np.square(centres).sum(1) / 2
     return {"centre": groups.within.mean, "slopes": groups.whitener @ centres.T, "levels": levels}
 
 
-def _quadratic_rule(groups: Groups, priors: sg.Floats) -> dict[str, sg.Floats]:
+def _quadratic_rule(groups: Groups, priors: Floats) -> dict[str, Floats]:
     whiteners = groups.own_whiteners()
     levels = np.log(priors) - groups.log_determinants(whiteners) / 2
     return {"means": groups.means, "whiteners": whiteners, "levels": levels}
 
 
-def _leave_one_out(design: sg.Design, scores: sg.Floats) -> tuple[float, sg.Sheet]:
+def _leave_one_out(design: sg.Design, scores: Floats) -> tuple[float, sg.Sheet]:
     assert design.outcome is not None
-    chosen = sg.decide(softmax(scores).T, design.event, design.cutoff, design.costs)
+    chosen = decide(softmax(scores).T, design.event, design.cutoff, design.costs)
     size = len(design.classes)
     keys = design.outcome.astype(np.intp) * size + chosen
     table = np.bincount(keys, design.points.frequency, size * size).reshape(size, size)
@@ -119,9 +120,9 @@ def _findings(functions: Functions, stats: dict[str, Any]) -> list[str]:
     groups, first = functions.groups, functions.centroids[:, 0]
     fixed = np.flatnonzero((groups.within.squares == 0) & (np.ptp(groups.means, axis=0) > 0))
     verb = "differ" if stats["p"] < SIGNIFICANT else "do not clearly differ"
-    findings = [f"The classes {verb} on {'the other' if len(fixed) else 'these'} columns ({sg.p_value(stats['p'])})."]
+    findings = [f"The classes {verb} on {'the other' if len(fixed) else 'these'} columns ({p_value(stats['p'])})."]
     if len(fixed):
-        terms = sg.listed((groups.points.names[j] for j in fixed), most=4)
+        terms = listed((groups.points.names[j] for j in fixed), most=4)
         findings.insert(0, f"Some classes are told apart without error by {terms}, which this method cannot use.")
     if stats["p"] < SIGNIFICANT:
         loadings = functions.structure[:, 0]
@@ -131,9 +132,9 @@ def _findings(functions: Functions, stats: dict[str, Any]) -> list[str]:
             if abs(loadings[j]) >= np.abs(loadings).max() / 2
         ]
         top, bottom = groups.classes[first.argmax()], groups.classes[first.argmin()]
-        findings.append(f"The widest gap is between {top} and {bottom}: on average, {top} is {sg.listed(marks)}.")
+        findings.append(f"The widest gap is between {top} and {bottom}: on average, {top} is {listed(marks)}.")
     findings.append(
-        f"Left out in turn, {sg.percent(stats['leave_one_out_accuracy'], 0)} of cases are classed rightly; always "
-        f"guessing the largest class gets {sg.percent(groups.sizes.max() / groups.n, 0)}."
+        f"Left out in turn, {percent(stats['leave_one_out_accuracy'], 0)} of cases are classed rightly; always "
+        f"guessing the largest class gets {percent(groups.sizes.max() / groups.n, 0)}."
     )
     return findings

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 from segment_linear.scatter import Scatter, projected, triangle
 
 _BLOCK = 8_192  # rows that stay in the cache while every class is measured
 
 
-def members(groups: sg.Ints, size: int) -> list[sg.Ints]:
+def members(groups: Ints, size: int) -> list[Ints]:
     return [np.flatnonzero(groups == code) for code in range(size)]
 
 
 class Groups:
-    def __init__(self, points: sg.Points, outcome: sg.Ints, classes: Sequence[str]) -> None:
+    def __init__(self, points: sg.Points, outcome: Ints, classes: Sequence[str]) -> None:
         self.points, self.outcome, self.classes = points, outcome, classes
         self.each = [Scatter.of_rows(points.values, points.frequency, rows) for rows in members(outcome, len(classes))]
         self.sizes = np.array([own.n for own in self.each])
@@ -41,10 +42,10 @@ class Groups:
             if terms
         }
 
-    def own_whiteners(self) -> sg.Floats:
+    def own_whiteners(self) -> Floats:
         return np.array([own.whitener(self.kept) * np.sqrt(own.n - 1) for own in self.each])
 
-    def log_determinants(self, whiteners: sg.Floats) -> sg.Floats:
+    def log_determinants(self, whiteners: Floats) -> Floats:
         """Of the covariances that they whiten."""
         return np.asarray(-2 * np.linalg.slogdet(whiteners[..., self.kept, :])[1])
 
@@ -64,7 +65,7 @@ class Groups:
         f = df2 * m / (df1 * (limit - m)) if m < limit else np.inf
         return m, f, df1, df2
 
-    def held_out_linear(self) -> sg.Floats:
+    def held_out_linear(self) -> Floats:
         """Classes x rows of squared distances, each row's from a fit without it (Lachenbruch and Mickey 1968)."""
         rows = projected(self.points.values, self.within.mean, self.whitener)
         centres = projected(self.means, self.within.mean, self.whitener)
@@ -77,7 +78,7 @@ class Groups:
             held_out[code, self.outcome == code] = np.inf
         return np.asarray(held_out * ((self.df - 1) / self.df))
 
-    def held_out_quadratic(self) -> sg.Floats:
+    def held_out_quadratic(self) -> Floats:
         """As `held_out_linear`, plus the log determinant. Only a row's own class changes without it."""
         whiteners, df = self.own_whiteners(), self.sizes - 1
         squares = squared_distances(self.points.values, self.means, whiteners)
@@ -87,14 +88,14 @@ class Groups:
         np.put_along_axis(squares, self.outcome[None], stretch**2 * own * less[self.outcome] / room + volume, 0)
         return squares + self.log_determinants(whiteners)[:, None]
 
-    def _without_each_row(self, squares: sg.Floats, df: sg.Floats) -> tuple[sg.Floats, sg.Floats, sg.Floats]:
+    def _without_each_row(self, squares: Floats, df: Floats) -> tuple[Floats, Floats, Floats]:
         """A row's distance from its own mean, how that stretches, and the scatter left in its direction."""
         own = np.take_along_axis(squares, self.outcome[None], 0)[0]
         stretch = np.divide(self.sizes, self.sizes - 1, where=self.sizes > 1, out=np.ones(len(df)))[self.outcome]
         return own, stretch, np.maximum(df[self.outcome] - stretch * own, 1e-9)
 
 
-def squared_distances(values: sg.Floats, means: sg.Floats, whiteners: sg.Floats) -> sg.Floats:
+def squared_distances(values: Floats, means: Floats, whiteners: Floats) -> Floats:
     """Classes x rows, by each class's own covariance."""
     found = np.empty((len(means), len(values)))
 

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Floats
 from segment_linear.scatter import Scatter, inflation, triangle
 from segment_linear.showing import INTERCEPT, two_sided_p
 
@@ -55,7 +56,7 @@ class Line:
         root = triangle(self.whitener[terms].T)  # root' root is their slopes' covariance, over the residual variance
         return float(np.square(np.linalg.solve(root.T, self.slopes[terms])).sum())
 
-    def leverage(self, values: sg.Floats) -> sg.Floats:
+    def leverage(self, values: Floats) -> Floats:
         return np.asarray(1 / self.scatter.n + np.square((values - self.centre) @ self.whitener).sum(1))
 
     def coefficients(self, names: Sequence[str]) -> pl.DataFrame:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import segment as sg
+from segment.plugin import Flags, Floats, Ints
 from segment_linear.scatter import Scatter, projected
 
 _MOST_ITERATIONS = 200
@@ -16,7 +17,7 @@ _ROWS_AT_ONCE = 8192
 _TEAMS = 4
 
 
-def softmax(scores: sg.Floats) -> sg.Floats:
+def softmax(scores: Floats) -> Floats:
     """Classes x rows of probabilities, in place of the scores."""
     scores -= scores.max(0)
     np.exp(scores, out=scores)
@@ -28,13 +29,13 @@ def softmax(scores: sg.Floats) -> sg.Floats:
 class Estimate:
     kept: list[int]
     log_likelihood: float
-    chances: sg.Floats  # classes x rows
-    coefficients: sg.Floats  # a row for each class but the first: the logit at the mean, then the kept terms
-    covariance: sg.Floats  # of the flattened coefficients
-    drift: sg.Floats  # the step that Newton's method would still take: 0 unless the classes separate
+    chances: Floats  # classes x rows
+    coefficients: Floats  # a row for each class but the first: the logit at the mean, then the kept terms
+    covariance: Floats  # of the flattened coefficients
+    drift: Floats  # the step that Newton's method would still take: 0 unless the classes separate
     iterations: int
 
-    def wald(self, tested: sg.Flags) -> float:
+    def wald(self, tested: Flags) -> float:
         """The chi-square for the flagged coefficients all being 0."""
         at = np.flatnonzero(tested)
         errors = np.sqrt(np.diag(self.covariance)[at])
@@ -51,7 +52,7 @@ class Logit:
     Newton's method runs on uncorrelated terms of unit variance, so neither units nor collinearity upset it.
     """
 
-    def __init__(self, points: sg.Points, outcome: sg.Ints, classes: int) -> None:
+    def __init__(self, points: sg.Points, outcome: Ints, classes: int) -> None:
         self.points, self.outcome = points, outcome
         self.cases = points.cases
         self.scatter = Scatter.of(points.values, points.frequency)
@@ -95,14 +96,14 @@ class Logit:
         gradient, covariance = self._derivatives(self._whitened(kept)[0], current.chances)
         return float(gradient @ covariance @ gradient), len(gradient) - current.coefficients.size
 
-    def _whitened(self, kept: Sequence[int]) -> tuple[sg.Floats, sg.Floats]:
+    def _whitened(self, kept: Sequence[int]) -> tuple[Floats, Floats]:
         """A row of ones and a row for each term; and the matrix that takes their coefficients to the terms' own."""
         whitener = np.pad(self.scatter.whitener(kept) * np.sqrt(self.scatter.n), ((0, 0), (1, 0)))
         terms = projected(self.points.values, self.scatter.mean, whitener)
         terms[0] = 1
         return terms, np.vstack([np.eye(1, len(terms)), whitener[kept]])
 
-    def _evaluate(self, weights: sg.Floats, terms: sg.Floats) -> tuple[sg.Floats, float]:
+    def _evaluate(self, weights: Floats, terms: Floats) -> tuple[Floats, float]:
         chances, padded = np.empty(self.observed.shape), np.vstack([np.zeros(weights.shape[1]), weights])
 
         def part(rows: slice) -> float:
@@ -118,14 +119,14 @@ class Logit:
         blocks = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, size, _ROWS_AT_ONCE)]
         return sum(sg.in_parallel(lambda team: sum(map(part, blocks[team::_TEAMS])), range(_TEAMS), size))
 
-    def _derivatives(self, terms: sg.Floats, chances: sg.Floats) -> tuple[sg.Floats, sg.Floats]:
+    def _derivatives(self, terms: Floats, chances: Floats) -> tuple[Floats, Floats]:
         """The gradient, and the inverse of the information."""
         chances, size = chances[1:], len(terms)
         gradient = self._summed(
             lambda rows: ((self.observed[1:, rows] - chances[:, rows]) * self.cases[rows]) @ terms[:, rows].T
         )
 
-        def part(rows: slice) -> sg.Floats:
+        def part(rows: slice) -> Floats:
             found = np.zeros((len(chances), size, len(chances), size))
             for a, b in combinations_with_replacement(range(len(chances)), 2):
                 spread = self.cases[rows] * chances[a, rows] * ((a == b) - chances[b, rows])

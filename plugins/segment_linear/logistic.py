@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, p_value
 from segment_linear import odds
 from segment_linear.likelihood import Logit, softmax
 from segment_linear.scatter import collinearity_notes, projected
@@ -82,7 +83,7 @@ def fit(design: sg.Design, settings: LogisticSettings) -> sg.Fit:
     return sg.Fit(stats, parts, findings, figures, state, notes, columns=None if settings.entry == "all" else columns)
 
 
-def predict(design: sg.Design, state: dict[str, Any], settings: LogisticSettings) -> sg.Floats:
+def predict(design: sg.Design, state: dict[str, Any], settings: LogisticSettings) -> Floats:
     return softmax(projected(design.points.values, state["centre"], state["slopes"]) + state["levels"][:, None]).T
 
 
@@ -100,7 +101,7 @@ def _verdict(stats: dict[str, Any], target: str) -> str:
     if not stats["df"]:
         return f"No column helps to predict {target}."
     verb = "predict" if stats["p"] < SIGNIFICANT else "do not clearly predict"
-    return f"Together the columns {verb} {target} better than its overall rates do ({sg.p_value(stats['p'])})."
+    return f"Together the columns {verb} {target} better than its overall rates do ({p_value(stats['p'])})."
 
 
 def _tests(stats: dict[str, Any], misfit_df: int) -> sg.Sheet:
@@ -115,9 +116,7 @@ def _tests(stats: dict[str, Any], misfit_df: int) -> sg.Sheet:
     return sg.Sheet("tests", "Tests of the model", frame, about, headings=headings, printed=True)
 
 
-def _hosmer_lemeshow(
-    model: Logit, chances: sg.Floats, classes: list[str]
-) -> tuple[float, int, list[sg.Sheet | sg.Chart]]:
+def _hosmer_lemeshow(model: Logit, chances: Floats, classes: list[str]) -> tuple[float, int, list[sg.Sheet | sg.Chart]]:
     """Over tenths of the chance of not being the baseline, with ties together (Fagerland, Hosmer and Bofin 2008)."""
     risk = np.round(1 - chances[0], 12)
     cuts = np.quantile(risk, np.arange(1, 10) / 10, weights=model.points.frequency, method="inverted_cdf")

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Floats, figure, listed, percent
 from segment_linear.likelihood import Estimate, Logit, softmax
 from segment_linear.scatter import INFLATED, inflation
 from segment_linear.showing import INTERCEPT, SIGNIFICANT, chi_square_p, contrast, effects_chart
@@ -83,7 +84,7 @@ class Effects:
             effects_chart("Largest effects", "Log odds, for a category or one SD", names, sizes, margins),
         ]
 
-    def _coefficients(self, per: sg.Floats) -> pl.DataFrame:
+    def _coefficients(self, per: Floats) -> pl.DataFrame:
         """Odds ratios and Petersen's (1985) Delta-P are for a rise of `per` units in each term."""
         slopes = np.where(self.unbounded | (np.arange(len(self.terms)) == 0), np.nan, self.estimate)
         shares = self.model.totals[:, None] / self.model.scatter.n
@@ -121,7 +122,7 @@ class Effects:
                 clearest.setdefault(self.columns[j], self._sentence(row, j, references))
         findings = list(clearest.values())
         if separating := self._separating():
-            which = sg.listed(separating, most=4)
+            which = listed(separating, most=4)
             findings.append(f"Some outcomes are told apart without error by {which}; see the notes.")
         return findings
 
@@ -131,9 +132,9 @@ class Effects:
         if ratio >= 2:
             size = f"{ratio:.1f} times as high"
         else:
-            size = f"{sg.percent(abs(ratio - 1), 0)} {'higher' if ratio > 1 else 'lower'}"
+            size = f"{percent(abs(ratio - 1), 0)} {'higher' if ratio > 1 else 'lower'}"
         unit = "" if self.change[j] == 1 else " (one standard deviation)"
-        when = f"when {column} is higher by {sg.figure(self.change[j])}{unit}"
+        when = f"when {column} is higher by {figure(self.change[j])}{unit}"
         if self.nominal[j]:
             when = contrast(column, self.terms[j], references)
         outcome = self.classes[row + 1] + (f" rather than {self.classes[0]}" if len(self.classes) > 2 else "")
@@ -154,12 +155,12 @@ class Effects:
             return []
         if self._is_complete:
             return [
-                f"Complete separation: every row's {self.target} follows from {sg.listed(columns, most=6)}, so no "
+                f"Complete separation: every row's {self.target} follows from {listed(columns, most=6)}, so no "
                 "coefficient has a finite estimate. Leave out what gives the outcome away, or use fewer columns."
             ]
         terms = [self.terms[j + 1] for j in np.flatnonzero(self.unbounded[:, 1:].any(0))]
         return [
-            f"Separation in {sg.listed(columns, most=6)}: an outcome never occurs at some values, so there is no "
-            f"finite estimate for {sg.listed(terms, most=8)}. Their B shows only a direction, and their tests are "
+            f"Separation in {listed(columns, most=6)}: an outcome never occurs at some values, so there is no "
+            f"finite estimate for {listed(terms, most=8)}. Their B shows only a direction, and their tests are "
             "blank; any other coefficients hold. Merge rare categories, or leave those columns out."
         ]

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Floats, counted, figure, p_value, percent
 from segment_linear.by_group import GroupLines
 from segment_linear.least_squares import Line
 from segment_linear.scatter import INFLATED, Scatter, collinearity_notes, projected
@@ -30,7 +31,7 @@ def fit(design: sg.Design, settings: sg.Settings) -> sg.Fit:
     line = Line(Scatter.of(both, points.frequency))
     if line.df <= 0:
         raise sg.SegmentError(
-            f"{sg.counted(line.scatter.n, 'case')} cannot support {sg.counted(len(points.names), 'term')}. "
+            f"{counted(line.scatter.n, 'case')} cannot support {counted(len(points.names), 'term')}. "
             "Use fewer predictors, or more rows."
         )
     if np.isnan(line.r2):
@@ -70,13 +71,13 @@ def fit(design: sg.Design, settings: sg.Settings) -> sg.Fit:
     figures = {
         "R²": f"{stats['r2']:.3f}",
         "Adjusted R²": f"{stats['adjusted_r2']:.3f}",
-        "Standard error": sg.figure(stats["residual_se"]),
+        "Standard error": figure(stats["residual_se"]),
     }
     state = {name: np.array([getattr(each, name) for each in lines]) for name in ("centre", "slopes", "level")}
     return sg.Fit(stats, parts, findings, figures, state, notes)
 
 
-def predict(design: sg.Design, state: dict[str, Any], settings: sg.Settings) -> sg.Floats:
+def predict(design: sg.Design, state: dict[str, Any], settings: sg.Settings) -> Floats:
     """The pooled line is the last, and serves rows that have no group."""
     values, centre, slopes, level = design.points.values, state["centre"], state["slopes"], state["level"]
     if design.groups is None:
@@ -124,7 +125,7 @@ def _residual_charts(line: Line, design: sg.Design) -> list[sg.Chart]:
     normal = ndtri((np.arange(len(rows)) + 0.625) / (len(rows) + 0.25)).tolist()  # Blom's scores
     ends, unit = [normal[0], normal[-1]], "Standardized residual"
 
-    def against(name: str, title: str, x_label: str, x: sg.Floats, about: str) -> sg.Chart:
+    def against(name: str, title: str, x_label: str, x: Floats, about: str) -> sg.Chart:
         series = [sg.Series("", x.tolist(), residuals.tolist())]
         return sg.Chart(name, title, "points", series, x_label, unit, about, rows=True)
 
@@ -148,7 +149,7 @@ def _findings(line: Line, coefficients: pl.DataFrame, design: sg.Design, p: floa
     points, target = design.points, design.target
     if not line.kept:
         return [f"No column varies, so none explains {target}."]
-    findings = [f"The columns explain {sg.percent(line.r2, 0)} of the variation in {target} ({sg.p_value(p)})."]
+    findings = [f"The columns explain {percent(line.r2, 0)} of the variation in {target} ({p_value(p)})."]
     t, p_values, vif = (coefficients[name].to_numpy()[1:] for name in ("t", "p", "vif"))
     clear = [i for i in np.argsort(-np.abs(t), kind="stable") if p_values[i] < SIGNIFICANT and vif[i] <= INFLATED]
     for j in (line.kept[i] for i in clear[:3]):
@@ -156,6 +157,6 @@ def _findings(line: Line, coefficients: pl.DataFrame, design: sg.Design, p: floa
         when = f"for each unit more of {column}"
         if not points.continuous[j]:
             when = contrast(column, points.names[j], design.references)
-        size = f"{sg.figure(abs(slope))} {'higher' if slope > 0 else 'lower'}"
+        size = f"{figure(abs(slope))} {'higher' if slope > 0 else 'lower'}"
         findings.append(f"Other things equal, {target} is {size} {when}.")
     return findings

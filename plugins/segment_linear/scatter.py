@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-import segment as sg
+from segment.plugin import Floats, Ints, listed
 
 INFLATED = 10  # the VIF beyond which a term's own effect is uncertain
 _ROWS_AT_ONCE = 2048  # a block stays in the processor's cache
 _TOLERANCE = 1e-7  # of a term's spread; R's lm uses the same
 
 
-def triangle(matrix: sg.Floats) -> sg.Floats:
+def triangle(matrix: Floats) -> Floats:
     """A square, upper triangular R with R'R = matrix' matrix."""
     root = np.zeros((matrix.shape[1],) * 2)
     root[: len(matrix)] = np.linalg.qr(matrix, mode="r")
@@ -22,11 +22,11 @@ def triangle(matrix: sg.Floats) -> sg.Floats:
 @dataclass(frozen=True)
 class Scatter:
     n: float
-    mean: sg.Floats
-    root: sg.Floats  # root' root holds the sums of squares and products about the mean
+    mean: Floats
+    root: Floats  # root' root holds the sums of squares and products about the mean
 
     @classmethod
-    def of(cls, values: sg.Floats, frequency: sg.Floats | None) -> "Scatter":
+    def of(cls, values: Floats, frequency: Floats | None) -> "Scatter":
         """By QR of [1, values - first row]. The shift removes large offsets, and makes a constant exactly 0."""
         width = values.shape[1] + 1
         step, roots = max(_ROWS_AT_ONCE, 8 * width), []
@@ -42,11 +42,11 @@ class Scatter:
         return cls(float(n), values[0] + root[0, 1:] / root[0, 0], root[1:, 1:])
 
     @classmethod
-    def of_rows(cls, values: sg.Floats, frequency: sg.Floats | None, rows: sg.Ints) -> "Scatter":
+    def of_rows(cls, values: Floats, frequency: Floats | None, rows: Ints) -> "Scatter":
         return cls.of(values.take(rows, 0), None if frequency is None else frequency[rows])
 
     @property
-    def squares(self) -> sg.Floats:
+    def squares(self) -> Floats:
         return np.asarray(np.square(self.root).sum(0))
 
     def independent(self, terms: Iterable[int]) -> list[int]:
@@ -61,7 +61,7 @@ class Scatter:
                 kept.append(term)
         return kept
 
-    def whitener(self, kept: Sequence[int]) -> sg.Floats:
+    def whitener(self, kept: Sequence[int]) -> Floats:
         """W, terms x kept, such that (values - mean) W has orthonormal columns. Other terms get rows of 0."""
         found = np.zeros((len(self.mean), len(kept)))
         found[kept] = np.linalg.inv(triangle(self.root[:, kept]))
@@ -79,12 +79,12 @@ class Scatter:
             by_sources.setdefault(tuple(names[j] for j in sources), []).append(names[term])
         notes = []
         for repeated, dropped in by_sources.items():
-            reason = f"fully determined by {sg.listed(repeated, most=6)}" if repeated else "constant"
-            notes.append(f"Left out {sg.listed(dropped, most=8)}: {reason}{where}.")
+            reason = f"fully determined by {listed(repeated, most=6)}" if repeated else "constant"
+            notes.append(f"Left out {listed(dropped, most=8)}: {reason}{where}.")
         return notes
 
 
-def inflation(scatter: Scatter, kept: Sequence[int]) -> sg.Floats:
+def inflation(scatter: Scatter, kept: Sequence[int]) -> Floats:
     """Each kept term's variance inflation factor, 1 / (1 - R2) on the others."""
     return np.asarray((scatter.squares * np.square(scatter.whitener(kept)).sum(1))[kept])
 
@@ -96,12 +96,12 @@ def collinearity_notes(scatter: Scatter, kept: Sequence[int], columns: Sequence[
     if not inflated:
         return []
     return [
-        f"Collinearity in {sg.listed(inflated, most=8)}: other terms carry nearly the same information (VIF above "
+        f"Collinearity in {listed(inflated, most=8)}: other terms carry nearly the same information (VIF above "
         f"{INFLATED}), so the separate effects are uncertain. Predictions are not harmed."
     ]
 
 
-def projected(values: sg.Floats, centre: sg.Floats, weights: sg.Floats) -> sg.Floats:
+def projected(values: Floats, centre: Floats, weights: Floats) -> Floats:
     """((values - centre) weights)', so that each result is a contiguous row."""
     found = np.empty((weights.shape[1], len(values)))
     for start in range(0, len(values), _ROWS_AT_ONCE):

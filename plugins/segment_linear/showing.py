@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Floats
 
 INTERCEPT = "(Intercept)"
 SIGNIFICANT = 0.05
@@ -18,7 +19,7 @@ def counts_of(values: Any) -> pl.Series:
     return sg.whole_counts("", np.asarray(values, float))
 
 
-def matrix_frame(heading: str, rows: Sequence[str], columns: Sequence[str], values: sg.Floats) -> pl.DataFrame:
+def matrix_frame(heading: str, rows: Sequence[str], columns: Sequence[str], values: Floats) -> pl.DataFrame:
     while heading in columns:
         heading += "_"
     return sg.frame_of(**{heading: list(rows)}, **dict(zip(columns, values.T, strict=True)))
@@ -29,7 +30,7 @@ def contrast(column: str, term: str, references: Mapping[str, str]) -> str:
     return f"for {column} = {term.removeprefix(f'{column}=')}, compared with {references.get(column, 'the rest')}"
 
 
-def effects_chart(title: str, unit: str, terms: Sequence[str], effects: sg.Floats, margins: sg.Floats) -> sg.Chart:
+def effects_chart(title: str, unit: str, terms: Sequence[str], effects: Floats, margins: Floats) -> sg.Chart:
     """The largest effects, with their intervals."""
     order = [j for j in np.argsort(-np.abs(effects), kind="stable") if np.isfinite(margins[j])][:_MOST_BARS]
     sizes, lows, highs = (values[order].tolist() for values in (effects, effects - margins, effects + margins))

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import log_chi_square
 from segment_linear.likelihood import Estimate, Logit
 from segment_linear.showing import chi_square_p
 
@@ -18,7 +19,7 @@ class _Test(NamedTuple):
     @property
     def log_p(self) -> float:
         """Strong predictors would all tie at p = 0."""
-        return float(sg.log_chi_square(np.array([max(self.chi_square, 0.0)]), np.array([float(self.df)]))[0])
+        return float(log_chi_square(np.array([max(self.chi_square, 0.0)]), np.array([float(self.df)]))[0])
 
 
 def select(model: Logit, forward: bool, enter: float, remove: float) -> tuple[list[str], sg.Sheet]:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-import segment as sg
+from segment.plugin import Floats, Ints
 
 _BLANK = -np.pi * 1e3  # stands for NaN, which equals nothing, when rows are compared
 _CHUNK = 8_192  # rows at a time; fixed, so that sums do not depend on the number of cores
 
 
 class Cases:
-    def __init__(self, values: sg.Floats, weights: sg.Floats | None = None) -> None:
+    def __init__(self, values: Floats, weights: Floats | None = None) -> None:
         self.values = values
         self.weights = np.ones(len(values)) if weights is None else weights
         self.chunks = [slice(start, start + _CHUNK) for start in range(0, len(values), _CHUNK)]
@@ -26,7 +26,7 @@ class Cases:
     def n(self) -> float:
         return float(self.weights.sum())
 
-    def blocks(self, kind: type, prepare: Callable[[sg.Floats], Any]) -> list[Any]:
+    def blocks(self, kind: type, prepare: Callable[[Floats], Any]) -> list[Any]:
         """Each chunk as a kind of part wants it. All the models that are tried share these."""
         if kind not in self._blocks:
             self._blocks[kind] = [prepare(self.values[chunk]) for chunk in self.chunks]
@@ -41,7 +41,7 @@ class Cases:
         return Cases(self.values[rows], times.astype(float) * (self.n / most))
 
 
-def distinct(values: sg.Floats, frequency: sg.Floats | None) -> tuple[Cases, sg.Ints]:
+def distinct(values: Floats, frequency: Floats | None) -> tuple[Cases, Ints]:
     """The cases, and each row's place among them.
 
     They are sorted along an arbitrary fixed direction. That brings equal rows together, and makes the fit the same

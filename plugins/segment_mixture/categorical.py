@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-import segment as sg
+from segment.plugin import Flags, Floats, Ints
 from segment_mixture.cases import Cases
 from segment_mixture.kernels import Codes, add_lookups, stacked, tallies
 from segment_mixture.model import ScoredPart, Totals, choose
@@ -29,12 +29,12 @@ class Packed(NamedTuple):
 class Items(ScoredPart):
     """A cell is one category of one item. Its parameter is the square root of its probability."""
 
-    columns: sg.Ints
-    sizes: sg.Ints  # each item's categories
-    seen: sg.Flags  # the cells that any case chose; the others are not parameters
+    columns: Ints
+    sizes: Ints  # each item's categories
+    seen: Flags  # the cells that any case chose; the others are not parameters
 
     @classmethod
-    def of(cls, cases: Cases, columns: sg.Ints, sizes: sg.Ints) -> Self:
+    def of(cls, cases: Cases, columns: Ints, sizes: Ints) -> Self:
         seen = np.zeros(sizes.sum(), bool)
         items = cls(columns, sizes, seen)
         for block in cases.blocks(cls, items.prepare):
@@ -42,15 +42,15 @@ class Items(ScoredPart):
         return items
 
     @cached_property
-    def firsts(self) -> sg.Ints:
+    def firsts(self) -> Ints:
         return np.asarray(self.sizes.cumsum() - self.sizes)
 
     @cached_property
-    def item_of(self) -> sg.Ints:
+    def item_of(self) -> Ints:
         return np.repeat(np.arange(len(self.sizes)), self.sizes)
 
     @cached_property
-    def used(self) -> sg.Ints:
+    def used(self) -> Ints:
         """Each item's categories that were seen."""
         return np.maximum(np.add.reduceat(self.seen.astype(np.intp), self.firsts), 1)
 
@@ -58,23 +58,23 @@ class Items(ScoredPart):
         return slice(self.firsts[item], self.firsts[item] + self.sizes[item])
 
     @property
-    def neutral(self) -> sg.Floats:
+    def neutral(self) -> Floats:
         return np.ones(len(self.seen))
 
     def count(self, k: int) -> int:
         return k * int((self.used - 1).sum())
 
-    def codes(self, values: sg.Floats) -> Codes:
+    def codes(self, values: Floats) -> Codes:
         """Items x rows. A missing or unknown answer has the code after the item's last."""
         answers, sizes = values.T[self.columns], self.sizes[:, None]
         return np.where((answers >= 0) & (answers < sizes), answers, sizes).astype(np.uint32, order="C")
 
-    def indicators(self, values: sg.Floats) -> sg.Flags:
+    def indicators(self, values: Floats) -> Flags:
         """Cells x rows."""
         within = np.arange(len(self.seen)) - self.firsts[self.item_of]
         return np.asarray(self.codes(values)[self.item_of] == within[:, None])
 
-    def prepare(self, values: sg.Floats) -> Packed:
+    def prepare(self, values: Floats) -> Packed:
         codes, nowhere = self.codes(values), len(self.seen)
         radix = codes.max(1).astype(int) + 1
         most = min(_MOST_COMBINATIONS, len(values) // _ROWS_FOR_A_COMBINATION)
@@ -96,14 +96,14 @@ class Items(ScoredPart):
             cells[: len(group), start:end] = np.where(known, digits + self.firsts[group, None], nowhere)
         return Packed(combinations, cells)
 
-    def chances(self, own: sg.Floats) -> sg.Floats:
+    def chances(self, own: Floats) -> Floats:
         return self._shares(own**2)
 
-    def _shares(self, counts: sg.Floats) -> sg.Floats:
+    def _shares(self, counts: Floats) -> Floats:
         totals = np.add.reduceat(counts, self.firsts, -1)[..., self.item_of]
         return np.asarray(np.maximum(counts / np.maximum(totals, 1e-300), _LEAST_CHANCE))
 
-    def expect(self, block: Packed, own: sg.Floats, logs: sg.Floats) -> Totals:
+    def expect(self, block: Packed, own: Floats, logs: Floats) -> Totals:
         classes = len(own) * own.shape[1]
         by_cell, by_combination = np.zeros((classes, len(self.seen) + 1)), np.zeros((classes, block.cells.shape[1]))
         by_cell[:, :-1] = stacked(np.log(self.chances(own)))
@@ -111,24 +111,24 @@ class Items(ScoredPart):
         add_lookups(block.combinations, by_combination, stacked(logs))
         return lambda posterior: self.totals(block, stacked(posterior)).reshape(own.shape)
 
-    def totals(self, block: Packed, weights: sg.Floats) -> sg.Floats:
+    def totals(self, block: Packed, weights: Floats) -> Floats:
         by_combination = tallies(block.combinations, weights, block.cells.shape[1])
         return tallies(block.cells, by_combination, len(self.seen) + 1)[:, :-1]
 
-    def maximise(self, totals: sg.Floats, sizes: sg.Floats, own: sg.Floats) -> sg.Floats:
+    def maximise(self, totals: Floats, sizes: Floats, own: Floats) -> Floats:
         return np.sqrt(self._shares(totals))
 
-    def draw(self, own: sg.Floats, labels: sg.Ints, values: sg.Floats, rng: np.random.Generator) -> None:
+    def draw(self, own: Floats, labels: Ints, values: Floats, rng: np.random.Generator) -> None:
         chances = self.chances(own)
         for item, column in enumerate(self.columns):
             values[:, column] = choose(chances[labels, self.span(item)], rng)
 
-    def scores(self, own: sg.Floats, values: sg.Floats, posterior: sg.Floats) -> sg.Floats:
+    def scores(self, own: Floats, values: Floats, posterior: Floats) -> Floats:
         chances = self.chances(own)
         inverse = np.where(chances < _BOUNDARY, 0, 1 / chances)
         return np.asarray(posterior[:, None] * self.indicators(values) * inverse[..., None])
 
-    def constraints(self, own: sg.Floats) -> sg.Floats:
+    def constraints(self, own: Floats) -> Floats:
         """An item's probabilities sum to 1, and those estimated at 0 stay there."""
         sums = np.kron(np.eye(len(own)), self.item_of == np.arange(len(self.sizes))[:, None])
         zeros = np.eye(own.size)[self.chances(own).ravel() < _BOUNDARY]

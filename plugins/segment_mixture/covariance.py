@@ -7,7 +7,7 @@ a few rounds improve on the current covariances, which is all that EM needs.
 
 import numpy as np
 
-import segment as sg
+from segment.plugin import Floats
 from segment_mixture.normal_kernels import rotate_axes
 
 MODELS = ("EII", "VII", "EEI", "VEI", "EVI", "VVI", "EEE", "VEE", "EVE", "VVE", "EEV", "VEV", "EVV", "VVV")
@@ -39,7 +39,7 @@ def least_cases(model: str, d: int) -> float:
     return 5 if "V" in model else 0.5
 
 
-def best_variances(model: str, squares: sg.Floats, sizes: sg.Floats, volumes: sg.Floats) -> sg.Floats:
+def best_variances(model: str, squares: Floats, sizes: Floats, volumes: Floats) -> Floats:
     """Along given axes, from the sums of `squares` along them. `volumes` are the current ones, up to a factor."""
     n = sizes.sum(1, keepdims=True)
     match model[:2]:
@@ -62,7 +62,7 @@ def best_variances(model: str, squares: sg.Floats, sizes: sg.Floats, volumes: sg
     return np.asarray(found + np.zeros(squares.shape))
 
 
-def best_covariances(model: str, scatter: sg.Floats, sizes: sg.Floats, current: sg.Floats) -> sg.Floats:
+def best_covariances(model: str, scatter: Floats, sizes: Floats, current: Floats) -> Floats:
     """For the models with correlations, from each class's sums of products about its mean."""
     n, d = sizes.sum(1, keepdims=True)[..., None], scatter.shape[-1]
     volumes = _diagonal(current).sum(2, keepdims=True)  # in proportion, wherever the shapes are equal
@@ -84,7 +84,7 @@ def best_covariances(model: str, scatter: sg.Floats, sizes: sg.Floats, current: 
     return np.asarray(axes * best_variances(model, squares, sizes, volumes)[:, :, None] @ axes.mT)
 
 
-def _common_axes(model: str, scatter: sg.Floats, sizes: sg.Floats, current: sg.Floats) -> tuple[sg.Floats, sg.Floats]:
+def _common_axes(model: str, scatter: Floats, sizes: Floats, current: Floats) -> tuple[Floats, Floats]:
     # The current covariances share their axes with any sum of them. A start, where all are alike, has none yet.
     is_start = (current == current[:, :1]).all((1, 2, 3), keepdims=True)
     uneven = np.sqrt(np.arange(1.0, 1 + scatter.shape[1]))[:, None, None]  # lest mirror images sum to a sphere
@@ -95,5 +95,5 @@ def _common_axes(model: str, scatter: sg.Floats, sizes: sg.Floats, current: sg.F
     return _diagonal(turned), axes
 
 
-def _diagonal(matrices: sg.Floats) -> sg.Floats:
+def _diagonal(matrices: Floats) -> Floats:
     return matrices.diagonal(0, -2, -1)

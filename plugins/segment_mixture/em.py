@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 import segment as sg
+from segment.plugin import Flags, Floats, Ints
 from segment_mixture.cases import Cases
 from segment_mixture.model import Mixture
 
@@ -16,16 +17,16 @@ _QUIET_STEPS = 2  # one small gain may be only a leap that missed
 
 @dataclass
 class Runs:
-    parameters: sg.Floats
-    likelihood: sg.Floats  # of those parameters; minus infinity for a run that collapsed
-    iterations: sg.Ints
-    converged: sg.Flags
+    parameters: Floats
+    likelihood: Floats  # of those parameters; minus infinity for a run that collapsed
+    iterations: Ints
+    converged: Flags
 
     @classmethod
     def joined(cls, batches: list[Self]) -> Self:
         return cls(*(np.concatenate([getattr(runs, field.name) for runs in batches]) for field in fields(cls)))
 
-    def take(self, runs: sg.Ints) -> Self:
+    def take(self, runs: Ints) -> Self:
         return type(self)(self.parameters[runs], self.likelihood[runs], self.iterations[runs], self.converged[runs])
 
     def best(self, most: int) -> Self:
@@ -35,7 +36,7 @@ class Runs:
 
 
 def climb(
-    mixture: Mixture, cases: Cases, start: sg.Floats, max_iter: int, tolerance: float, spent: sg.Ints | int = 0
+    mixture: Mixture, cases: Cases, start: Floats, max_iter: int, tolerance: float, spent: Ints | int = 0
 ) -> Runs:
     """EM, accelerated by squared extrapolation (SQUAREM; Varadhan and Roland 2008) unless `tolerance` is 0.
 
@@ -70,7 +71,7 @@ def climb(
     return Runs(current, likelihood, iterations, quiet >= _QUIET_STEPS)
 
 
-def _extrapolated(zero: sg.Floats, one: sg.Floats, two: sg.Floats, reach: sg.Floats) -> tuple[sg.Floats, sg.Flags]:
+def _extrapolated(zero: Floats, one: Floats, two: Floats, reach: Floats) -> tuple[Floats, Flags]:
     move, bend = one - zero, two - 2 * one + zero
     with np.errstate(all="ignore"):
         wanted = np.sqrt(np.square(move).sum((1, 2)) / np.square(bend).sum((1, 2)))

@@ -6,6 +6,7 @@ from math import ceil, log
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats
 from segment_mixture.cases import Cases
 from segment_mixture.em import Runs, climb
 from segment_mixture.model import Mixture
@@ -27,7 +28,7 @@ _SAME_OPTIMUM = 2e-5  # in the log-likelihood of a case
 @dataclass(frozen=True, eq=False)
 class Fit:
     mixture: Mixture
-    parameters: sg.Floats  # classes x width
+    parameters: Floats  # classes x width
     likelihood: float  # of the standardized values
     n: float
     iterations: int
@@ -85,7 +86,7 @@ def best_fit(
     return _fit_of(mixture, cases, runs.best(1), ends) if np.isfinite(ends).any() else None
 
 
-def borrowed(fit: Fit, guess: sg.Floats, cases: Cases, starts: Starts, settings: EmSettings) -> Fit:
+def borrowed(fit: Fit, guess: Floats, cases: Cases, starts: Starts, settings: EmSettings) -> Fit:
     """The better of `fit` and its model started from a `guess` at the posteriors, such as another model's."""
     mixture, sample = fit.mixture, starts.cases
     runs = climb(mixture, sample, mixture.start_from(sample, guess[None]), settings.max_iter, settings.tolerance)
@@ -96,7 +97,7 @@ def borrowed(fit: Fit, guess: sg.Floats, cases: Cases, starts: Starts, settings:
     return _fit_of(mixture, cases, runs, runs.likelihood) if runs.likelihood[0] > fit.likelihood else fit
 
 
-def _short_runs(mixture: Mixture, cases: Cases, guesses: sg.Floats, settings: EmSettings) -> Runs:
+def _short_runs(mixture: Mixture, cases: Cases, guesses: Floats, settings: EmSettings) -> Runs:
     start = mixture.start_from(cases, guesses)
     return climb(mixture, cases, start, min(_SHORT_ITERATIONS, settings.max_iter), settings.tolerance)
 
@@ -119,7 +120,7 @@ def _rearranged(mixture: Mixture, runs: Runs, starts: Starts, settings: EmSettin
     return runs
 
 
-def _fit_of(mixture: Mixture, cases: Cases, runs: Runs, ends: sg.Floats) -> Fit:
+def _fit_of(mixture: Mixture, cases: Cases, runs: Runs, ends: Floats) -> Fit:
     """From the first of the runs. `ends` are the likelihoods of all the finished starts."""
     best = float(runs.likelihood[0])
     at_best = int((ends >= best - _SAME_OPTIMUM * cases.n).sum())

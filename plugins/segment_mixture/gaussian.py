@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 import segment as sg
+from segment.plugin import counted, listed
 from segment_mixture.cases import Cases, distinct
 from segment_mixture.covariance import ALIASES, MODELS, has_correlations, in_words, least_cases
 from segment_mixture.membership import Shares
@@ -37,7 +38,7 @@ def cluster(points: sg.Points, request: sg.Request, settings: NormalSettings) ->
     ]
     if len(mixtures) > _SHORTLIST + 1 and len(cases) > 2 * _SHORTLIST_ROWS:
         mixtures = _shortlist(mixtures, cases, request, settings)
-        which = sg.listed(mixture.name for mixture in mixtures)
+        which = listed(mixture.name for mixture in mixtures)
         notes.append(f"All the models were tried on a sample of {_SHORTLIST_ROWS:,} rows, and {which} on every row.")
     found = search(mixtures, cases, request, settings, partial(_obstacle, cases), _IF_COLLAPSED)
     result = Result(points, cases, places, found, settings, request)
@@ -48,7 +49,7 @@ def cluster(points: sg.Points, request: sg.Request, settings: NormalSettings) ->
     if any(k == 1 and mixture.name == "EEE" for mixture, k in found.collapsed):
         notes.append("Some columns determine another, which rules out the models with correlations. Leave one out.")
     if coarse := [points.names[j] for j in columns if len(np.unique(found.starts.cases.values[:, j])) <= 3]:
-        notes.append(f"Too few values to be normal in {sg.listed(coarse, most=6)}; latent_class would suit better.")
+        notes.append(f"Too few values to be normal in {listed(coarse, most=6)}; latent_class would suit better.")
     chosen = {"covariance": model}
     return result.clusters(partial(normal_parts, result, normal, own), stats=chosen, notes=notes, settled=chosen)
 
@@ -65,10 +66,10 @@ def _shortlist(mixtures: list[Mixture], cases: Cases, request: sg.Request, setti
 
 def _obstacle(cases: Cases, mixture: Mixture, k: int) -> str:
     count, values = mixture.count(k), cases.n * cases.values.shape[1]
-    what = f"{mixture.name} with {sg.counted(k, 'cluster')} cannot be identified"
+    what = f"{mixture.name} with {counted(k, 'cluster')} cannot be identified"
     remedy = "Use a smaller k, fewer columns or a simpler covariance model."
     if count >= values:
-        return f"{what}: it has {count:,} parameters, and the data hold {sg.counted(values, 'value')}. {remedy}"
+        return f"{what}: it has {count:,} parameters, and the data hold {counted(values, 'value')}. {remedy}"
     if k * mixture.least > cases.n:
-        return f"{what}: each needs {mixture.least:g} cases, and there are {sg.counted(cases.n, 'case')}. {remedy}"
+        return f"{what}: each needs {mixture.least:g} cases, and there are {counted(cases.n, 'case')}. {remedy}"
     return ""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-import segment as sg
+from segment.plugin import Floats, Ints
 from segment_mixture.kernels import tallies
 from segment_mixture.normal_kernels import fill_holes, whiten
 
@@ -16,13 +16,13 @@ from segment_mixture.normal_kernels import fill_holes, whiten
 class _Group(NamedTuple):
     """The rows that lack the same number of values."""
 
-    rows: sg.Ints
-    patterns: sg.Ints  # of each row
-    columns: sg.Ints  # patterns x holes
-    places: sg.Ints  # rows x holes, in `Holes.cells`
+    rows: Ints
+    patterns: Ints  # of each row
+    columns: Ints  # patterns x holes
+    places: Ints  # rows x holes, in `Holes.cells`
 
 
-def roots_of(matrices: sg.Floats) -> tuple[sg.Floats, sg.Floats]:
+def roots_of(matrices: Floats) -> tuple[Floats, Floats]:
     """R with R.T @ R = inv(matrix), and log det(R), for each."""
     roots = np.array(matrices, order="C")
     whiten(roots.reshape(-1, *roots.shape[-2:]))
@@ -32,7 +32,7 @@ def roots_of(matrices: sg.Floats) -> tuple[sg.Floats, sg.Floats]:
 class Holes:
     """A block of rows, and where its values are missing."""
 
-    def __init__(self, values: sg.Floats) -> None:
+    def __init__(self, values: Floats) -> None:
         missing = np.isnan(values)
         self.x, self.cells = np.ascontiguousarray(values.T), np.ascontiguousarray(np.argwhere(missing))
         counts, self._groups = missing.sum(1), []
@@ -42,7 +42,7 @@ class Holes:
             columns, patterns = np.unique(self.cells[places, 1], axis=0, return_inverse=True)
             self._groups.append(_Group(rows, patterns.ravel(), np.ascontiguousarray(columns), places))
 
-    def fill(self, means: sg.Floats, roots: sg.Floats, logs: sg.Floats) -> tuple[sg.Floats, list[sg.Floats]]:
+    def fill(self, means: Floats, roots: Floats, logs: Floats) -> tuple[Floats, list[Floats]]:
         """Each class's expected residuals at the holes, and their covariances. Adds the determinants to `logs`."""
         fills = np.empty((len(means), len(self.cells)))
         if not self._groups:
@@ -57,7 +57,7 @@ class Holes:
             logs[:, rows] += (log_root + columns.shape[1] * np.log(2 * np.pi) / 2)[:, patterns]
         return fills, covariances
 
-    def add_uncertainty(self, covariances: list[sg.Floats], weights: sg.Floats, products: sg.Floats) -> None:
+    def add_uncertainty(self, covariances: list[Floats], weights: Floats, products: Floats) -> None:
         """What the sums of `products` of the filled rows lack."""
         d = len(self.x)
         for (rows, patterns, columns, _), covariance in zip(self._groups, covariances, strict=True):

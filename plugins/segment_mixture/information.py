@@ -6,6 +6,7 @@ from typing import cast
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats
 from segment_mixture.cases import Cases
 from segment_mixture.categorical import Items
 from segment_mixture.membership import Shares
@@ -16,7 +17,7 @@ _SINGULAR = 1e-10
 _MOST_PATTERNS = 1_000  # to list them all
 
 
-def sampling_covariance(mixture: Mixture, parameters: sg.Floats, cases: Cases) -> tuple[sg.Floats, int]:
+def sampling_covariance(mixture: Mixture, parameters: Floats, cases: Cases) -> tuple[Floats, int]:
     """Of the estimates, as classes x width x classes x width, and the number of directions that the data leave open.
 
     The information is the sum of the outer products of the cases' scores, as in poLCA. It is inverted within the
@@ -41,12 +42,12 @@ def sampling_covariance(mixture: Mixture, parameters: sg.Floats, cases: Cases) -
     return (root @ root.T).reshape(parameters.shape * 2), int((~known).sum())
 
 
-def _scored(mixture: Mixture, parameters: sg.Floats) -> list[tuple[ScoredPart, sg.Floats]]:
+def _scored(mixture: Mixture, parameters: Floats) -> list[tuple[ScoredPart, Floats]]:
     """Latent classes are made only of such parts."""
     return [(cast(ScoredPart, part), own) for part, own in mixture.split(parameters)]
 
 
-def _constraints(mixture: Mixture, parameters: sg.Floats) -> sg.Floats:
+def _constraints(mixture: Mixture, parameters: Floats) -> Floats:
     padded = [
         np.pad(part.constraints(own), [(0, 0), (0, 0), (span.start, parameters.shape[1] - span.stop)])
         for (part, own), span in zip(_scored(mixture, parameters), mixture.spans, strict=True)
@@ -54,7 +55,7 @@ def _constraints(mixture: Mixture, parameters: sg.Floats) -> sg.Floats:
     return np.vstack(padded).reshape(-1, parameters.size)
 
 
-def _null_space(rows: sg.Floats) -> sg.Floats:
+def _null_space(rows: Floats) -> Floats:
     _, sizes, axes = np.linalg.svd(rows / np.linalg.norm(rows, axis=1, keepdims=True))
     return np.asarray(axes[(sizes > _SINGULAR).sum() :].T)
 

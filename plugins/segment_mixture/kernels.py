@@ -4,13 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 import segment as sg
+from segment.plugin import Floats
 
 Codes = NDArray[np.uint32]  # unsigned, so that indexing needs no test for negative numbers
 _LEAST_LOG = -200.0  # far below, the exponentials are subnormal and many times slower
 
 
 @sg.compiled()
-def subtract_largest(logs: sg.Floats, largest: sg.Floats) -> None:
+def subtract_largest(logs: Floats, largest: Floats) -> None:
     """`logs` is runs x classes x rows. `largest` starts at minus infinity. NaN stays NaN."""
     runs, classes, rows = logs.shape
     for run in range(runs):
@@ -27,7 +28,7 @@ def subtract_largest(logs: sg.Floats, largest: sg.Floats) -> None:
 
 
 @sg.compiled()
-def add_lookups(codes: Codes, table: sg.Floats, out: sg.Floats) -> None:
+def add_lookups(codes: Codes, table: Floats, out: Floats) -> None:
     """out[c, r] += table[c, codes[g, r]], for every g."""
     for c in range(len(table)):
         source, target = table[c], out[c]
@@ -38,7 +39,7 @@ def add_lookups(codes: Codes, table: sg.Floats, out: sg.Floats) -> None:
 
 
 @sg.compiled()
-def add_tallies(codes: Codes, weights: sg.Floats, out: sg.Floats) -> None:
+def add_tallies(codes: Codes, weights: Floats, out: Floats) -> None:
     """out[c, codes[g, r]] += weights[c, r], for every g."""
     for c in range(len(weights)):
         source, target = weights[c], out[c]
@@ -48,12 +49,12 @@ def add_tallies(codes: Codes, weights: sg.Floats, out: sg.Floats) -> None:
                 target[own[r]] += source[r]
 
 
-def tallies(codes: Codes, weights: sg.Floats, size: int) -> sg.Floats:
+def tallies(codes: Codes, weights: Floats, size: int) -> Floats:
     out = np.zeros((len(weights), size))
     add_tallies(codes, weights, out)
     return out
 
 
-def stacked(array: sg.Floats) -> sg.Floats:
+def stacked(array: Floats) -> Floats:
     """The classes of all runs on one axis, as the kernels take them. Of a contiguous array this is a view."""
     return np.ascontiguousarray(array).reshape(array.shape[0] * array.shape[1], *array.shape[2:])

@@ -6,6 +6,7 @@ from math import prod
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, counted, figure, listed
 from segment_mixture.cases import Cases, distinct
 from segment_mixture.categorical import Items
 from segment_mixture.covariance import least_cases
@@ -41,10 +42,10 @@ def cluster(points: sg.Points, request: sg.Request, settings: LatentSettings) ->
             stats = {} if points.continuous.any() else goodness_of_fit(part, own, result.shares, cases)
             sheets = bivariate_residuals(part, own, result.shares, cases, points.names)
     if stats.get("g2_df"):
-        notes.append(f"G2 is {sg.figure(stats['g2'])} on {sg.counted(stats['g2_df'], 'degree')} of freedom.")
+        notes.append(f"G2 is {figure(stats['g2'])} on {counted(stats['g2_df'], 'degree')} of freedom.")
     for sheet in sheets:
         if pairs := [f"{a} with {b} ({size:.1f})" for a, b, _, size in sheet.frame.rows() if size > _LARGE_RESIDUAL]:
-            notes.append(f"Items still related within the classes, by bivariate residual: {sg.listed(pairs, most=3)}.")
+            notes.append(f"Items still related within the classes, by bivariate residual: {listed(pairs, most=3)}.")
     covariance = _covariance(result, settings, notes)
     return result.clusters(
         lambda numbers: [*latent_parts(result, covariance, request.covariates, numbers), *sheets],
@@ -65,7 +66,7 @@ def _mixture(points: sg.Points, cases: Cases, covariates: sg.Points | None, sett
     return Mixture(tuple(parts), least=least_cases(model, len(continuous)))
 
 
-def _covariance(result: Result, settings: LatentSettings, notes: list[str]) -> sg.Floats | None:
+def _covariance(result: Result, settings: LatentSettings, notes: list[str]) -> Floats | None:
     fit, wanted = result.fit, settings.standard_errors
     size = fit.parameters.size
     if wanted is None:
@@ -77,7 +78,7 @@ def _covariance(result: Result, settings: LatentSettings, notes: list[str]) -> s
     covariance, unknown = sampling_covariance(fit.mixture, fit.parameters, result.cases)
     if unknown:
         notes.append(
-            f"These data leave {sg.counted(unknown, 'parameter')} without information, so the estimates may not be "
+            f"These data leave {counted(unknown, 'parameter')} without information, so the estimates may not be "
             "unique and have no standard errors. Use a smaller k, or merge rare categories."
         )
         return None
@@ -88,16 +89,16 @@ def _advice_on_categories(points: sg.Points) -> str:
     many = [name for name, own in zip(points.names, points.categories, strict=True) if len(own) > _MANY_CATEGORIES]
     if not many:
         return ""
-    which = sg.listed(many, most=6)
+    which = listed(many, most=6)
     return f"Each value of {which} was taken as a category. If they are amounts, declare them continuous."
 
 
 def _obstacle(points: sg.Points, cases: Cases, mixture: Mixture, k: int) -> str:
-    count, what = mixture.count(k), f"A model of {sg.counted(k, 'class', 'classes')} cannot be identified"
+    count, what = mixture.count(k), f"A model of {counted(k, 'class', 'classes')} cannot be identified"
     remedy = "Use a smaller k, or more items."
     if count > cases.n or k * mixture.least > cases.n:
         remedy = _advice_on_categories(points) or "Use a smaller k, or fewer items."
-        return f"{what}: it has {count:,} parameters, and there are only {sg.counted(cases.n, 'case')}. {remedy}"
+        return f"{what}: it has {count:,} parameters, and there are only {counted(cases.n, 'case')}. {remedy}"
     membership, items = mixture.parts[0], mixture.parts[-1]
     if k == 1 or isinstance(items, Normal):
         return ""
@@ -109,7 +110,7 @@ def _obstacle(points: sg.Points, cases: Cases, mixture: Mixture, k: int) -> str:
         if count > proportions:
             proportions *= len(distinct(cases.values[:, len(points.names) :], None)[0])
     if count > proportions:
-        given = sg.counted(proportions, "independent proportion")
+        given = counted(proportions, "independent proportion")
         return f"{what}: it has {count:,} parameters, and the items give only {given}. {remedy}"
     if isinstance(membership, Shares) and (unknown := open_directions(categories, k)):
         return f"{what}: however many cases there are, these items leave {unknown} of its parameters open. {remedy}"

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Floats, Ints, log_chi_square
 from segment_mixture.categorical import Items
 from segment_mixture.membership import Logit, priors
 from segment_mixture.normal import Normal
@@ -14,7 +15,7 @@ _FIXED = 1e-9  # a smaller standard error is that of a probability held at 0 or 
 
 
 def latent_parts(
-    result: Result, covariance: sg.Floats | None, covariates: sg.Points | None, numbers: sg.Ints
+    result: Result, covariance: Floats | None, covariates: sg.Points | None, numbers: Ints
 ) -> list[sg.Sheet | sg.Chart]:
     mixture, order = result.fit.mixture, numbers.argsort()
     parts: list[sg.Sheet | sg.Chart] = []
@@ -36,7 +37,7 @@ def latent_parts(
     return parts
 
 
-def _items(points: sg.Points, items: Items, own: sg.Floats, errors: sg.Floats | None) -> list[sg.Sheet | sg.Chart]:
+def _items(points: sg.Points, items: Items, own: Floats, errors: Floats | None) -> list[sg.Sheet | sg.Chart]:
     names = np.array(points.names)[items.columns][items.item_of][items.seen]
     categories = np.array([name for j in items.columns for name in points.categories[j]])[items.seen]
     chances = items.chances(own)[:, items.seen]
@@ -52,7 +53,7 @@ def _items(points: sg.Points, items: Items, own: sg.Floats, errors: sg.Floats | 
     ]
 
 
-def _share_errors(result: Result, logit: Logit, own: sg.Floats, covariance: sg.Floats) -> sg.Floats:
+def _share_errors(result: Result, logit: Logit, own: Floats, covariance: Floats) -> Floats:
     """Of the mean prior, by the delta method."""
     cases = result.cases
     prior, terms = priors(logit, own, cases.values), logit.prepare(cases.values) * cases.weights / cases.n
@@ -63,7 +64,7 @@ def _share_errors(result: Result, logit: Logit, own: sg.Floats, covariance: sg.F
 
 
 def _coefficients(
-    logit: Logit, own: sg.Floats, covariance: sg.Floats | None, names: tuple[str, ...], order: sg.Ints
+    logit: Logit, own: Floats, covariance: Floats | None, names: tuple[str, ...], order: Ints
 ) -> sg.Sheet:
     identity = np.eye(len(own))
     contrasts = np.kron(identity[order] - identity[order[0]], logit.to_original)
@@ -72,7 +73,7 @@ def _coefficients(
     with np.errstate(all="ignore"):
         if covariance is not None:
             errors = np.sqrt((contrasts @ covariance.reshape(own.size, -1) * contrasts).sum(1)).reshape(own.shape)
-            p = np.exp(sg.log_chi_square(np.square(estimates / errors), np.ones(own.shape)))
+            p = np.exp(log_chi_square(np.square(estimates / errors), np.ones(own.shape)))
         terms = {"term": np.array(["(Intercept)", *names])}
         frame = by_cluster(terms, estimate=estimates, se=errors, p=p, odds_ratio=np.exp(estimates))
     about = "The log odds of each class against class 1, for a unit of each covariate."

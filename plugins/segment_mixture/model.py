@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 from segment_mixture.cases import Cases
 from segment_mixture.kernels import subtract_largest
 
-Totals = Callable[[sg.Floats], sg.Floats]  # weighted posteriors -> sufficient statistics, shaped like the parameters
+Totals = Callable[[Floats], Floats]  # weighted posteriors -> sufficient statistics, shaped like the parameters
 _CELLS_IN_CACHE = 1 << 16
 _EMPTY = 1e-12  # of the cases
 
@@ -26,7 +27,7 @@ class Part(ABC):
 
     @property
     @abstractmethod
-    def neutral(self) -> sg.Floats:
+    def neutral(self) -> Floats:
         """One class's parameters before anything is known about it."""
 
     @abstractmethod
@@ -34,18 +35,18 @@ class Part(ABC):
         """The free parameters of k classes."""
 
     @abstractmethod
-    def prepare(self, values: sg.Floats) -> Any:
+    def prepare(self, values: Floats) -> Any:
         """The block that `expect` takes for these rows."""
 
     @abstractmethod
-    def expect(self, block: Any, own: sg.Floats, logs: sg.Floats) -> Totals:
+    def expect(self, block: Any, own: Floats, logs: Floats) -> Totals:
         """Add the log density to `logs`, which is runs x classes x rows."""
 
     @abstractmethod
-    def maximise(self, totals: sg.Floats, sizes: sg.Floats, own: sg.Floats) -> sg.Floats:
+    def maximise(self, totals: Floats, sizes: Floats, own: Floats) -> Floats:
         """Better parameters than `own`. `sizes` is runs x classes x 1."""
 
-    def draw(self, own: sg.Floats, labels: sg.Ints, values: sg.Floats, rng: np.random.Generator) -> None:
+    def draw(self, own: Floats, labels: Ints, values: Floats, rng: np.random.Generator) -> None:
         """Overwrite its columns of `values`, if it models any, with draws from these classes."""
         return
 
@@ -54,11 +55,11 @@ class ScoredPart(Part):
     """A part whose estimates can have standard errors."""
 
     @abstractmethod
-    def scores(self, own: sg.Floats, values: sg.Floats, posterior: sg.Floats) -> sg.Floats:
+    def scores(self, own: Floats, values: Floats, posterior: Floats) -> Floats:
         """Classes x width x rows: each row's derivatives of the log-likelihood by the estimates as reported."""
 
     @abstractmethod
-    def constraints(self, own: sg.Floats) -> sg.Floats:
+    def constraints(self, own: Floats) -> Floats:
         """Any number x classes x width: the combinations of those estimates that are held fixed."""
 
 
@@ -73,16 +74,16 @@ class Mixture:
         ends = np.cumsum([len(part.neutral) for part in self.parts]).tolist()
         return [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
 
-    def split(self, parameters: sg.Floats) -> Iterator[tuple[Part, sg.Floats]]:
+    def split(self, parameters: Floats) -> Iterator[tuple[Part, Floats]]:
         return ((part, parameters[..., span]) for part, span in zip(self.parts, self.spans, strict=True))
 
     def count(self, k: int) -> int:
         return sum(part.count(k) for part in self.parts)
 
-    def step(self, cases: Cases, parameters: sg.Floats, given: sg.Floats | None = None) -> tuple[sg.Floats, sg.Floats]:
+    def step(self, cases: Cases, parameters: Floats, given: Floats | None = None) -> tuple[Floats, Floats]:
         """One EM iteration: each run's log-likelihood, and its next parameters. Posteriors may be `given`."""
 
-        def task(item: tuple[int, slice]) -> tuple[sg.Floats, sg.Floats]:
+        def task(item: tuple[int, slice]) -> tuple[Floats, Floats]:
             chunk, runs = item
             weights = cases.weights[cases.chunks[chunk]]
             logs, posterior, gather = self._expect(cases, chunk, parameters[runs], weights)
@@ -104,11 +105,11 @@ class Mixture:
                 totals[runs] += own_totals
             return likelihood, self._maximise(totals, parameters, max(self.least, _EMPTY * cases.n))
 
-    def start_from(self, cases: Cases, posteriors: sg.Floats) -> sg.Floats:
+    def start_from(self, cases: Cases, posteriors: Floats) -> Floats:
         neutral = np.concatenate([part.neutral for part in self.parts])
         return self.step(cases, np.tile(neutral, (*posteriors.shape[:2], 1)), posteriors)[1]
 
-    def posterior(self, cases: Cases, parameters: sg.Floats) -> tuple[sg.Floats, sg.Floats]:
+    def posterior(self, cases: Cases, parameters: Floats) -> tuple[Floats, Floats]:
         """For one run: each row's log density, and classes x rows of probabilities."""
         self._blocks(cases)
         with np.errstate(all="ignore"):
@@ -123,8 +124,8 @@ class Mixture:
         return [cases.blocks(type(part), part.prepare) for part in self.parts]
 
     def _expect(
-        self, cases: Cases, chunk: int, parameters: sg.Floats, weights: sg.Floats | float
-    ) -> tuple[sg.Floats, sg.Floats, list[Totals]]:
+        self, cases: Cases, chunk: int, parameters: Floats, weights: Floats | float
+    ) -> tuple[Floats, Floats, list[Totals]]:
         logs = np.zeros((*parameters.shape[:2], len(cases.weights[cases.chunks[chunk]])))
         gather = [
             part.expect(blocks[chunk], own, logs)
@@ -132,7 +133,7 @@ class Mixture:
         ]
         return normalise(logs, weights), logs, gather
 
-    def _maximise(self, totals: sg.Floats, parameters: sg.Floats, least: float) -> sg.Floats:
+    def _maximise(self, totals: Floats, parameters: Floats, least: float) -> Floats:
         following = np.full(parameters.shape, np.nan)
         alive = np.isfinite(totals.sum((1, 2))) & (totals[:, :, 0].min(1) >= least)
         if alive.any():
@@ -142,7 +143,7 @@ class Mixture:
         return following
 
 
-def normalise(logs: sg.Floats, weights: sg.Floats | float = 1.0) -> sg.Floats:
+def normalise(logs: Floats, weights: Floats | float = 1.0) -> Floats:
     """Turn runs x classes x rows of logarithms into shares of each row's weight. Returns the log of each total."""
     largest = np.full((len(logs), logs.shape[2]), -np.inf)
     subtract_largest(logs, largest)
@@ -152,6 +153,6 @@ def normalise(logs: sg.Floats, weights: sg.Floats | float = 1.0) -> sg.Floats:
     return largest
 
 
-def choose(chances: sg.Floats, rng: np.random.Generator) -> sg.Ints:
+def choose(chances: Floats, rng: np.random.Generator) -> Ints:
     """A draw for each row of rows x options."""
     return np.asarray((rng.random((len(chances), 1)) > chances.cumsum(1)[:, :-1]).sum(1))

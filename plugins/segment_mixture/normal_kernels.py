@@ -3,13 +3,14 @@
 import math
 
 import segment as sg
+from segment.plugin import Floats, Ints
 
 STRIP = 256  # rows whose residuals fit in the first-level cache
 _REORDERED = {"reassoc", "contract"}  # sums may be reordered, but NaN is still NaN
 
 
 @sg.compiled(fastmath=_REORDERED)
-def add_independent_logs(x: sg.Floats, means: sg.Floats, variances: sg.Floats, out: sg.Floats) -> None:
+def add_independent_logs(x: Floats, means: Floats, variances: Floats, out: Floats) -> None:
     for c in range(len(means)):
         target = out[c]
         for j in range(len(x)):
@@ -21,9 +22,7 @@ def add_independent_logs(x: sg.Floats, means: sg.Floats, variances: sg.Floats, o
 
 
 @sg.compiled(fastmath=_REORDERED)
-def independent_moments(
-    x: sg.Floats, means: sg.Floats, variances: sg.Floats, weights: sg.Floats, out: sg.Floats
-) -> None:
+def independent_moments(x: Floats, means: Floats, variances: Floats, weights: Floats, out: Floats) -> None:
     """Sums of residuals, then of their squares. A missing value adds its expected square."""
     for c in range(len(means)):
         weight = weights[c]
@@ -38,7 +37,7 @@ def independent_moments(
 
 
 @sg.compiled()
-def whiten(matrices: sg.Floats) -> None:
+def whiten(matrices: Floats) -> None:
     """Overwrite each lower triangle with the inverse of the Cholesky factor, or NaN if there is none."""
     size = matrices.shape[1]
     for c in range(len(matrices)):
@@ -60,9 +59,7 @@ def whiten(matrices: sg.Floats) -> None:
 
 
 @sg.compiled(inline=True)
-def _residuals(
-    x: sg.Floats, start: int, mean: sg.Floats, holes: sg.Ints, fills: sg.Floats, hole: int, out: sg.Floats
-) -> int:
+def _residuals(x: Floats, start: int, mean: Floats, holes: Ints, fills: Floats, hole: int, out: Floats) -> int:
     """Those of one strip, with `fills` at the holes (row, column) from `hole` on. Returns the next strip's hole."""
     for j in range(len(x)):
         column, target, centre = x[j, start : start + STRIP], out[j], mean[j]
@@ -76,7 +73,7 @@ def _residuals(
 
 @sg.compiled(fastmath=_REORDERED)
 def subtract_half_distances(
-    x: sg.Floats, means: sg.Floats, holes: sg.Ints, fills: sg.Floats, roots: sg.Floats, work: sg.Floats, out: sg.Floats
+    x: Floats, means: Floats, holes: Ints, fills: Floats, roots: Floats, work: Floats, out: Floats
 ) -> None:
     """Squared Mahalanobis distances, given `whiten`'s roots. `work` is (columns + 1) x STRIP."""
     white = work[len(x)]
@@ -100,13 +97,13 @@ def subtract_half_distances(
 
 @sg.compiled(fastmath=_REORDERED)
 def add_moments(
-    x: sg.Floats,
-    means: sg.Floats,
-    holes: sg.Ints,
-    fills: sg.Floats,
-    weights: sg.Floats,
-    work: sg.Floats,
-    out: sg.Floats,
+    x: Floats,
+    means: Floats,
+    holes: Ints,
+    fills: Floats,
+    weights: Floats,
+    work: Floats,
+    out: Floats,
 ) -> None:
     """out[c, 0] gains the sums of residuals, and out[c, 1:] the sums of their products."""
     weighted = work[len(x)]
@@ -133,14 +130,14 @@ def add_moments(
 
 @sg.compiled()
 def fill_holes(
-    x: sg.Floats,
-    means: sg.Floats,
-    precisions: sg.Floats,
-    rows: sg.Ints,
-    patterns: sg.Ints,
-    columns: sg.Ints,
-    conditional: sg.Floats,
-    out: sg.Floats,
+    x: Floats,
+    means: Floats,
+    precisions: Floats,
+    rows: Ints,
+    patterns: Ints,
+    columns: Ints,
+    conditional: Floats,
+    out: Floats,
 ) -> None:
     """Expected residuals, classes x rows x holes: -inv(P_mm) P_mo (x_o - mean_o), with `conditional` = inv(P_mm)."""
     for c in range(len(means)):
@@ -157,13 +154,13 @@ def fill_holes(
 
 
 @sg.compiled(inline=True)
-def _turn(one: sg.Floats, two: sg.Floats, cos: float, sin: float) -> None:
+def _turn(one: Floats, two: Floats, cos: float, sin: float) -> None:
     for m in range(len(one)):
         one[m], two[m] = cos * one[m] + sin * two[m], cos * two[m] - sin * one[m]
 
 
 @sg.compiled()
-def rotate_axes(scatter: sg.Floats, variances: sg.Floats, axes: sg.Floats) -> None:
+def rotate_axes(scatter: Floats, variances: Floats, axes: Floats) -> None:
     """One sweep of plane rotations, each minimising the sum over classes of trace(scatter / variances).
 
     `scatter` is runs x classes x d x d in the coordinates of each run's `axes`, and is turned with them.

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Floats, Ints
 from segment_mixture.normal import Correlated, Normal
 from segment_mixture.result import Result
 
@@ -11,7 +12,7 @@ _POINTS_DRAWN = 1_500
 _RADIUS = np.sqrt(-2 * np.log(0.05))  # holds 95% of a normal in two dimensions
 
 
-def normal_parts(result: Result, normal: Normal, own: sg.Floats, numbers: sg.Ints) -> list[sg.Sheet | sg.Chart]:
+def normal_parts(result: Result, normal: Normal, own: Floats, numbers: Ints) -> list[sg.Sheet | sg.Chart]:
     order = numbers.argsort()
     parts: list[sg.Sheet | sg.Chart] = [shares_sheet(result.shares[order])]
     parts += normal_profile(result, normal, own, numbers, "profile")
@@ -28,7 +29,7 @@ def normal_parts(result: Result, normal: Normal, own: sg.Floats, numbers: sg.Int
     return parts
 
 
-def by_cluster(keys: dict[str, np.ndarray], **figures: sg.Floats | None) -> pl.DataFrame:
+def by_cluster(keys: dict[str, np.ndarray], **figures: Floats | None) -> pl.DataFrame:
     """A long table of figures that are clusters x keys. Those that are None are left out."""
     given = {name: values for name, values in figures.items() if values is not None}
     k, width = next(iter(given.values())).shape
@@ -36,14 +37,14 @@ def by_cluster(keys: dict[str, np.ndarray], **figures: sg.Floats | None) -> pl.D
     return pl.DataFrame(columns | {name: values.ravel() for name, values in given.items()}, nan_to_null=True)
 
 
-def shares_sheet(shares: sg.Floats, errors: sg.Floats | None = None) -> sg.Sheet:
+def shares_sheet(shares: Floats, errors: Floats | None = None) -> sg.Sheet:
     frame = by_cluster({}, share=shares[:, None], se=errors)
     about = "The model's estimates. They differ from the counts, which put each case wholly in its likeliest cluster."
     return sg.Sheet("shares", "Estimated shares", frame, about, ["share", "se"], appendix=True)
 
 
 def normal_profile(
-    result: Result, normal: Normal, own: sg.Floats, numbers: sg.Ints, chart: str, errors: sg.Floats | None = None
+    result: Result, normal: Normal, own: Floats, numbers: Ints, chart: str, errors: Floats | None = None
 ) -> list[sg.Sheet | sg.Chart]:
     """Means and standard deviations: a table, a chart of the given name, and ellipses."""
     points, order = result.points, numbers.argsort()
@@ -67,7 +68,7 @@ def normal_profile(
     return parts
 
 
-def profile_chart(name: str, labels: list[str], heights: sg.Floats, y_label: str, shares: bool = False) -> sg.Chart:
+def profile_chart(name: str, labels: list[str], heights: Floats, y_label: str, shares: bool = False) -> sg.Chart:
     """A line for each cluster or, where the labels would be too many to read along an axis, a heat map."""
     clusters = [f"Cluster {number + 1}" for number in range(len(heights))]
     if sum(map(len, labels)) > 80:
@@ -81,7 +82,7 @@ def profile_chart(name: str, labels: list[str], heights: sg.Floats, y_label: str
     )
 
 
-def _ellipses(result: Result, normal: Normal, own: sg.Floats, numbers: sg.Ints, pair: sg.Ints) -> sg.Chart:
+def _ellipses(result: Result, normal: Normal, own: Floats, numbers: Ints, pair: Ints) -> sg.Chart:
     points, columns = result.points, normal.columns[pair]
     rows = np.arange(0, len(result.cases), 1 + len(result.cases) // _POINTS_DRAWN)
     rows = rows[~np.isnan(result.cases.values[np.ix_(rows, columns)]).any(1)]
@@ -89,7 +90,7 @@ def _ellipses(result: Result, normal: Normal, own: sg.Floats, numbers: sg.Ints, 
     angles = np.linspace(0, 2 * np.pi, 73)
     circle, series = _RADIUS * np.array([np.cos(angles), np.sin(angles)]), []
 
-    def original(standard: sg.Floats) -> tuple[list[float], list[float]]:
+    def original(standard: Floats) -> tuple[list[float], list[float]]:
         x, y = (standard * points.spread[columns] + points.centre[columns]).T.tolist()
         return x, y
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Floats
 from segment_mixture.cases import Cases, distinct
 from segment_mixture.categorical import Items
 from segment_mixture.kernels import tallies
@@ -16,7 +17,7 @@ from segment_mixture.model import Mixture
 _MOST_ITEMS = 150
 
 
-def goodness_of_fit(items: Items, own: sg.Floats, shares: sg.Floats, cases: Cases) -> dict[str, Any]:
+def goodness_of_fit(items: Items, own: Floats, shares: Floats, cases: Cases) -> dict[str, Any]:
     """G2 = 2 sum(n log(n / expected)) over the complete patterns, ignoring any covariates, as in poLCA."""
     if cases.values.shape[1] > len(items.columns) or np.isnan(cases.values.sum()):
         answers = cases.values[:, : len(items.columns)]
@@ -32,7 +33,7 @@ def goodness_of_fit(items: Items, own: sg.Floats, shares: sg.Floats, cases: Case
 
 
 def bivariate_residuals(
-    items: Items, own: sg.Floats, shares: sg.Floats, cases: Cases, names: tuple[str, ...]
+    items: Items, own: Floats, shares: Floats, cases: Cases, names: tuple[str, ...]
 ) -> list[sg.Sheet]:
     """For each pair of items, Pearson's chi-square of their table against the model's, over its degrees of freedom."""
     if not 2 <= len(items.columns) <= _MOST_ITEMS:

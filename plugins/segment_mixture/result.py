@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints, counted, listed
 from segment_mixture.bootstrap import bootstrap_sheet
 from segment_mixture.cases import Cases
 from segment_mixture.categorical import Items
@@ -24,11 +25,11 @@ _REFIT_STARTS = 4
 _REFIT_TOLERANCE = 1e-5
 
 
-def values_of(points: sg.Points, covariates: sg.Points | None) -> sg.Floats:
+def values_of(points: sg.Points, covariates: sg.Points | None) -> Floats:
     return np.hstack([points.values, covariates.values]) if covariates else points.values
 
 
-def assign(points: sg.Points, covariates: sg.Points | None, state: dict[str, Any], settings: EmSettings) -> sg.Floats:
+def assign(points: sg.Points, covariates: sg.Points | None, state: dict[str, Any], settings: EmSettings) -> Floats:
     mixture = Mixture(tuple(_KINDS[kind](**held) for kind, held in state["parts"]))
     return mixture.posterior(Cases(values_of(points, covariates)), state["parameters"])[1].T
 
@@ -42,7 +43,7 @@ def _saved(part: Any) -> list[Any]:
 class Result:
     points: sg.Points
     cases: Cases
-    places: sg.Ints  # of each point among the cases
+    places: Ints  # of each point among the cases
     found: Search
     settings: EmSettings
     request: sg.Request
@@ -52,16 +53,16 @@ class Result:
         return self.found.best
 
     @cached_property
-    def posterior(self) -> sg.Floats:
+    def posterior(self) -> Floats:
         return self.fit.mixture.posterior(self.cases, self.fit.parameters)[1]
 
     @cached_property
-    def shares(self) -> sg.Floats:
+    def shares(self) -> Floats:
         return np.asarray(np.einsum("cr,r->c", self.posterior, self.cases.weights) / self.cases.n)
 
     def clusters(
         self,
-        parts: Callable[[sg.Ints], Sequence[sg.Sheet | sg.Chart]],
+        parts: Callable[[Ints], Sequence[sg.Sheet | sg.Chart]],
         stats: dict[str, Any],
         notes: list[str],
         settled: dict[str, Any],
@@ -108,7 +109,7 @@ class Result:
         fit, notes = self.fit, []
         if not fit.converged:
             remedy = "Raise max_iter." if self.settings.tolerance else "With a tolerance of 0 it is not tested."
-            notes.append(f"EM did not converge in {sg.counted(fit.iterations, 'iteration')}. {remedy}")
+            notes.append(f"EM did not converge in {counted(fit.iterations, 'iteration')}. {remedy}")
         if self.request.k is None and fit.k == self.request.max_k > 1:
             notes.append(f"BIC was still improving at k = {fit.k}, the most that was tried (max_k).")
         if fit.finished > 1:
@@ -117,7 +118,7 @@ class Result:
                 f"{fit.at_best} of the {fit.finished} starts that were run to the end reached this fit.{doubt}"
             )
         if collapsed := [f"{mixture.name} k = {k}".strip() for mixture, k in self.found.collapsed]:
-            which = sg.listed(collapsed, most=4)
+            which = listed(collapsed, most=4)
             notes.append(f"Set aside, since a cluster collapsed on a few rows or on tied values: {which}.")
         if np.ptp(self.points.weights):
             notes.append("Column weights play no part in a likelihood, so they did not shape these clusters.")

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Floats
 from segment_mixture.cases import Cases
 from segment_mixture.fitting import Fit
 
@@ -28,7 +29,7 @@ _HEADINGS = {
 _ABOUT = "Smaller is better, except for entropy, which is 1 when every case's cluster is certain."
 
 
-def criteria(fit: Fit, cases: Cases, posterior: sg.Floats, jacobian: float) -> dict[str, Any]:
+def criteria(fit: Fit, cases: Cases, posterior: Floats, jacobian: float) -> dict[str, Any]:
     """`jacobian` takes the log-likelihood to the original units. ICL is mclust's, from the modal classes."""
     n, count, likelihood = cases.n, fit.mixture.count(fit.k), fit.likelihood + jacobian
     bic = count * log(n) - 2 * likelihood

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 from segment_mixture.cases import Cases
 from segment_mixture.categorical import Items
 from segment_mixture.model import Mixture
@@ -32,11 +33,11 @@ class Starts:
         most = max(_SAMPLED_ROWS, _ROWS_FOR_A_COLUMN * cases.values.shape[1])
         self.cases = cases.sample(most, np.random.default_rng(seed))
         self._weights = self.cases.weights / self.cases.n
-        self._made: dict[tuple[int, int], sg.Ints] = {}
+        self._made: dict[tuple[int, int], Ints] = {}
         # EM never moves a probability away from 0, so every row starts with some weight in every class.
         self._blur = 0.2 if any(isinstance(part, Items) for part in mixture.parts) else 1e-4
 
-    def posteriors(self, k: int, numbers: range) -> sg.Floats:
+    def posteriors(self, k: int, numbers: range) -> Floats:
         """Starts x classes x rows."""
         for number in sg.cancellable(numbers):
             if (k, number) not in self._made:
@@ -44,7 +45,7 @@ class Starts:
         labels = np.array([self._made[k, number] for number in numbers])
         return self._blurred(labels, k)
 
-    def rearranged(self, posterior: sg.Floats, count: int, attempt: int) -> sg.Floats:
+    def rearranged(self, posterior: Floats, count: int, attempt: int) -> Floats:
         """Starts near a fit: one class is dissolved and another split, which EM cannot do (Ueda et al. 2000)."""
         k = len(posterior)
         rng = np.random.default_rng([self._seed, k, attempt, 1])
@@ -58,10 +59,10 @@ class Starts:
                 own[rows[halves == 1]] = dissolved
         return self._blurred(labels, k)
 
-    def _blurred(self, labels: sg.Ints, k: int) -> sg.Floats:
+    def _blurred(self, labels: Ints, k: int) -> Floats:
         return np.asarray((labels[:, None] == np.arange(k)[:, None]) * (1 - self._blur) + self._blur / k)
 
-    def _labels(self, k: int, number: int) -> sg.Ints:
+    def _labels(self, k: int, number: int) -> Ints:
         rng = np.random.default_rng([self._seed, k, number])
         turn, place = divmod(number, len(_SPHERED))
         method = _TURNS[min(turn, len(_TURNS) - 1)][place]
@@ -75,7 +76,7 @@ class Starts:
         return _nearest(x, x[rng.choice(len(x), k, replace=False, p=self._weights)])
 
     @cached_property
-    def _standard(self) -> sg.Floats:
+    def _standard(self) -> Floats:
         """Rows x coordinates, centred, with 0 for what is missing."""
         values, blocks = self.cases.values, []
         for part in self._parts:
@@ -88,7 +89,7 @@ class Starts:
         return np.hstack(blocks)
 
     @cached_property
-    def _sphered(self) -> sg.Floats:
+    def _sphered(self) -> Floats:
         """Halfway to uncorrelated, as mclust starts, so that classes apart along a minor axis are found too."""
         x = self._standard
         if x.shape[1] > _MOST_TO_SPHERE:
@@ -96,7 +97,7 @@ class Starts:
         sizes, axes = np.linalg.eigh(x.T * self._weights @ x)
         return np.asarray(x @ axes / np.maximum(sizes, 1e-6) ** 0.25)
 
-    def _k_means(self, x: sg.Floats, k: int, rng: np.random.Generator, tries: int) -> sg.Ints:
+    def _k_means(self, x: Floats, k: int, rng: np.random.Generator, tries: int) -> Ints:
         """Seeded by k-means++, with the best of some `tries` at each centre."""
         lengths, gaps, centres = np.square(x).sum(1), np.full(len(x), 1e300), np.empty((k, x.shape[1]))
         for centre in centres:
@@ -109,18 +110,18 @@ class Starts:
             centres = _means(x, _nearest(x, centres), self._weights, k)
         return _nearest(x, centres)
 
-    def _ward(self, x: sg.Floats, k: int, rng: np.random.Generator) -> sg.Ints:
+    def _ward(self, x: Floats, k: int, rng: np.random.Generator) -> Ints:
         from scipy.cluster.hierarchy import fcluster, ward
 
         rows = np.sort(rng.choice(len(x), min(len(x), _HIERARCHY_ROWS), replace=False, p=self._weights))
-        labels: sg.Ints = fcluster(ward(x[rows]), k, "maxclust") - 1
+        labels: Ints = fcluster(ward(x[rows]), k, "maxclust") - 1
         return labels if len(rows) == len(x) else _nearest(x, _means(x[rows], labels, self._weights[rows], k))
 
 
-def _nearest(x: sg.Floats, centres: sg.Floats) -> sg.Ints:
+def _nearest(x: Floats, centres: Floats) -> Ints:
     return np.asarray((x @ centres.T - np.square(centres).sum(1) / 2).argmax(1))
 
 
-def _means(x: sg.Floats, labels: sg.Ints, weights: sg.Floats, k: int) -> sg.Floats:
+def _means(x: Floats, labels: Ints, weights: Floats, k: int) -> Floats:
     members = (labels == np.arange(k)[:, None]) * weights
     return np.asarray(members @ x / np.maximum(members.sum(1, keepdims=True), 1e-300))

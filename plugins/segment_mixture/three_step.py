@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Floats, Ints, log_chi_square
 
 _MOST_CATEGORIES = 50
 _WORST_CONDITION = 1e8
@@ -18,12 +19,12 @@ _WORST_CONDITION = 1e8
 class _Groups(NamedTuple):
     """By assigned class, for an outcome's values or the indicators of its categories."""
 
-    sizes: sg.Floats
-    means: sg.Floats
-    products: sg.Floats  # summed, about the means
+    sizes: Floats
+    means: Floats
+    products: Floats  # summed, about the means
 
 
-def compare(chances: sg.Floats, outside: sg.Points, settings: sg.Settings) -> list[sg.Sheet]:
+def compare(chances: Floats, outside: sg.Points, settings: sg.Settings) -> list[sg.Sheet]:
     k, assigned = chances.shape[1], chances.argmax(1)
     if k == 1:
         return []
@@ -61,7 +62,7 @@ def compare(chances: sg.Floats, outside: sg.Points, settings: sg.Settings) -> li
     ]
 
 
-def _groups(values: sg.Floats, categories: int, assigned: sg.Ints, frequency: sg.Floats, k: int) -> _Groups | None:
+def _groups(values: Floats, categories: int, assigned: Ints, frequency: Floats, k: int) -> _Groups | None:
     sizes = np.bincount(assigned, frequency, k).astype(float)
     if categories > _MOST_CATEGORIES or not sizes.all():
         return None
@@ -74,7 +75,7 @@ def _groups(values: sg.Floats, categories: int, assigned: sg.Ints, frequency: sg
     return _Groups(sizes, shares, counts[:, :, None] * (np.eye(categories) - shares[:, None]))
 
 
-def _corrected(groups: _Groups, weights: sg.Floats) -> tuple[sg.Floats, sg.Floats]:
+def _corrected(groups: _Groups, weights: Floats) -> tuple[Floats, Floats]:
     """Each true class's means, and their covariance."""
     sizes, means, products = groups
     influence = weights / (sizes @ weights)
@@ -84,10 +85,10 @@ def _corrected(groups: _Groups, weights: sg.Floats) -> tuple[sg.Floats, sg.Float
     return estimates, within + np.einsum("s,sta,sub->taub", sizes, gaps, gaps)
 
 
-def _wald(estimates: sg.Floats, covariance: sg.Floats) -> tuple[float, int, float]:
+def _wald(estimates: Floats, covariance: Floats) -> tuple[float, int, float]:
     contrasts = np.kron(np.diff(np.eye(len(estimates)), axis=0), np.eye(estimates.shape[1]))
     sizes, axes = np.linalg.eigh(contrasts @ covariance.reshape(estimates.size, -1) @ contrasts.T)
     kept = sizes > 1e-10 * sizes[-1]  # shares sum to 1, so one category adds nothing
     statistic = float((np.square(contrasts @ estimates.ravel() @ axes[:, kept]) / sizes[kept]).sum())
     df = int(kept.sum())
-    return statistic, df, float(np.exp(sg.log_chi_square(np.array([statistic]), np.array([float(df)]))[0]))
+    return statistic, df, float(np.exp(log_chi_square(np.array([statistic]), np.array([float(df)]))[0]))

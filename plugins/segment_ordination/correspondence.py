@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Floats, figure, listed, p_value, percent
 from segment_ordination import showing
 from segment_ordination.axes import dimensions_to_keep, signs
 from segment_ordination.crosstab import Crosstab, crosstab
@@ -58,7 +59,7 @@ def fit(design: sg.Design, settings: sg.Settings) -> sg.Fit:
         *_residuals(table, n * expected, adjusted),
     ]
     findings = [
-        f"{table.titles[0]} and {table.titles[1]} are {'' if related else 'not clearly '}related ({sg.p_value(p)}).",
+        f"{table.titles[0]} and {table.titles[1]} are {'' if related else 'not clearly '}related ({p_value(p)}).",
         showing.kept_finding(explained, kept, "the table's departure from independence (its inertia)"),
     ]
     if related:
@@ -71,18 +72,16 @@ def fit(design: sg.Design, settings: sg.Settings) -> sg.Fit:
     parts = showing.eigenvalue_parts(eigenvalues, "inertia")
     parts += [part.resting_on([table.counts[table.counts > 0].min()], findings[2:]) for part in details]
     if table.empty:
-        notes.append(f"Left out for having no counts: {sg.listed(table.empty, most=8)}.")
+        notes.append(f"Left out for having no counts: {listed(table.empty, most=8)}.")
     if (sparse := float((n * expected < 5).mean())) > 0.2:
-        notes.append(f"{sg.percent(sparse, 0)} of the cells expect fewer than 5 cases, so the p-value is rough.")
-    figures = {"Inertia": sg.figure(inertia), "Chi-square": sg.figure(n * inertia)}
+        notes.append(f"{percent(sparse, 0)} of the cells expect fewer than 5 cases, so the p-value is rough.")
+    figures = {"Inertia": figure(inertia), "Chi-square": figure(n * inertia)}
     with_blank = np.vstack([rows, np.full(kept, np.nan)])  # for a `row_of` of -1
     fitted = with_blank.T.take(table.row_of, 1).T
     return sg.Fit(stats, parts, findings, figures, notes=notes, fitted=fitted)
 
 
-def _points(
-    name: str, title: str, labels: list[str], totals: sg.Floats, coordinates: sg.Floats, inertia: sg.Floats
-) -> sg.Sheet:
+def _points(name: str, title: str, labels: list[str], totals: Floats, coordinates: Floats, inertia: Floats) -> sg.Sheet:
     mass = totals / totals.sum()
     squares = mass[:, None] * np.square(coordinates)
     contributions = showing.by_dimension(squares / squares.sum(0), "contribution")
@@ -99,7 +98,7 @@ def _points(
     return sg.Sheet(name, title, frame, about, ["mass", *contributions, "quality"], printed=True)
 
 
-def _residuals(table: Crosstab, expected: sg.Floats, adjusted: sg.Floats) -> list[sg.Sheet | sg.Chart]:
+def _residuals(table: Crosstab, expected: Floats, adjusted: Floats) -> list[sg.Sheet | sg.Chart]:
     i, j = np.indices(expected.shape).reshape(2, -1)
     cells = {
         "row": pl.Series(table.rows).gather(i),

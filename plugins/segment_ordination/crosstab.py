@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints, listed
 
 
 class Crosstab(NamedTuple):
-    counts: sg.Floats
+    counts: Floats
     rows: list[str]
     columns: list[str]
     titles: tuple[str, str]
-    row_of: sg.Ints  # for each input row; -1 if its row of the table is empty
+    row_of: Ints  # for each input row; -1 if its row of the table is empty
     empty: list[str]
 
 
@@ -26,7 +27,7 @@ def crosstab(design: sg.Design) -> Crosstab:
     if not (two_nominal or already_counted):
         raise sg.SegmentError(
             "Correspondence analysis takes two nominal columns, or columns of counts with at most one of row names, "
-            f"but got {sg.listed(points.names, most=6)}. Choose with columns=, name a column of counts as frequency=, "
+            f"but got {listed(points.names, most=6)}. Choose with columns=, name a column of counts as frequency=, "
             "or declare numbered categories nominal."
         )
     if len(nominal):
@@ -36,7 +37,7 @@ def crosstab(design: sg.Design) -> Crosstab:
     if already_counted:
         columns, values = tuple(points.names[j] for j in numbers), points.values[:, numbers]
         if negative := [name for name, column in zip(columns, values.T, strict=True) if (column < 0).any()]:
-            raise sg.SegmentError(f"Counts cannot be negative, as in {sg.listed(negative, most=4)}. Use method='pca'.")
+            raise sg.SegmentError(f"Counts cannot be negative, as in {listed(negative, most=4)}. Use method='pca'.")
         values = values if cases is None else values * cases[:, None]
         counts = np.column_stack([np.bincount(row_of, column, len(rows)) for column in values.T])
         titles = ("Rows", "Columns")

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Floats, Metric, counted, percent
 from segment_ordination import scaling, showing
 from segment_ordination.axes import signs
 
@@ -35,11 +36,11 @@ def fit(design: sg.Design, settings: MdsSettings) -> sg.Fit:
     parts = showing.eigenvalue_parts(eigenvalues, "spread")
     if classical:
         stats["explained"] = explained = float(shares[:kept].sum())
-        figures = {"Spread kept": sg.percent(explained)}
+        figures = {"Spread kept": percent(explained)}
         findings = [showing.kept_finding(explained, kept, "the spread among the rows")]
         if (bent := -eigenvalues[eigenvalues < 0].sum() / np.abs(eigenvalues).sum()) > 0.01:
             notes.append(
-                f"No flat map holds these distances exactly: negative eigenvalues are {sg.percent(bent, 0)} of the "
+                f"No flat map holds these distances exactly: negative eigenvalues are {percent(bent, 0)} of the "
                 "total. The shares are of the positive ones; scaling='nonmetric' may fit better."
             )
     else:
@@ -62,7 +63,7 @@ def fit(design: sg.Design, settings: MdsSettings) -> sg.Fit:
     return sg.Fit(stats, parts, findings, figures, notes=notes, fitted=coordinates)
 
 
-def _distances(points: sg.Points, metric: sg.Metric, kind: str) -> tuple[sg.Floats, list[str]]:
+def _distances(points: sg.Points, metric: Metric, kind: str) -> tuple[Floats, list[str]]:
     if len(points) > _MOST_ROWS[kind]:
         raise sg.SegmentError(
             f"This map compares every pair, so it takes at most {_MOST_ROWS[kind]:,} rows, not {len(points):,}. "
@@ -72,13 +73,13 @@ def _distances(points: sg.Points, metric: sg.Metric, kind: str) -> tuple[sg.Floa
     known = np.isfinite(distances)
     if known.all():
         return distances, []
-    lacking = f"There is no distance for {sg.counted(int((~known).sum()), 'pair')} of rows, as when two share no column"
+    lacking = f"There is no distance for {counted(int((~known).sum()), 'pair')} of rows, as when two share no column"
     if known.mean() < 0.5:
         raise sg.SegmentError(f"{lacking}. Leave out the rows with most blanks.")
     return np.where(known, distances, distances[known].mean()), [f"{lacking}; the mean distance stands in."]
 
 
-def _shepard(distances: sg.Floats, found: scaling.Ordinal, seed: int) -> sg.Chart:
+def _shepard(distances: Floats, found: scaling.Ordinal, seed: int) -> sg.Chart:
     pairs = showing.some_rows(len(distances), seed)
     pairs = pairs[np.argsort(distances[pairs], kind="stable")]
     series = [

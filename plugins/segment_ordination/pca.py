@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, counted, listed, percent
 from segment_ordination import showing
 from segment_ordination.axes import dimensions_to_keep, principal_axes, signs
 
@@ -54,18 +55,18 @@ def fit(design: sg.Design, settings: PcaSettings) -> sg.Fit:
         showing.row_map(design, rows, (points.values[rows] - centre) @ state["weights"], shares),
     ]
     stats = {"dimensions": kept, "explained": float(shares.sum())}
-    findings = [showing.kept_finding(shares.sum(), kept, f"the variation in {sg.counted(len(centre), 'column')}")]
+    findings = [showing.kept_finding(shares.sum(), kept, f"the variation in {counted(len(centre), 'column')}")]
     findings += [_meaning(j, loadings[:, j], shares[j], points.names) for j in range(min(kept, 3))]
-    return sg.Fit(stats, parts, findings, {"Variance kept": sg.percent(shares.sum())}, state, notes)
+    return sg.Fit(stats, parts, findings, {"Variance kept": percent(shares.sum())}, state, notes)
 
 
-def predict(design: sg.Design, state: dict[str, Any], settings: PcaSettings) -> sg.Floats:
+def predict(design: sg.Design, state: dict[str, Any], settings: PcaSettings) -> Floats:
     weights = state["weights"]
     scores = weights.T @ design.points.values.T  # dimensions x rows, so that each dimension is contiguous
     return np.asarray((scores - (state["centre"] @ weights)[:, None]).T)
 
 
-def varimax(loadings: sg.Floats) -> sg.Floats:
+def varimax(loadings: Floats) -> Floats:
     """The rotation, found two axes at a time, with the axes ordered by variance and their signs fixed."""
     lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
     normal, turn = loadings / np.where(lengths > 0, lengths, 1), np.eye(loadings.shape[1])
@@ -83,7 +84,7 @@ def varimax(loadings: sg.Floats) -> sg.Floats:
     return turn * signs(loadings @ turn)
 
 
-def _loadings(name: str, title: str, points: sg.Points, loadings: sg.Floats, variances: sg.Floats) -> sg.Sheet:
+def _loadings(name: str, title: str, points: sg.Points, loadings: Floats, variances: Floats) -> sg.Sheet:
     communality = np.square(loadings).sum(1) / np.where(variances > 0, variances, np.nan)
     frame = sg.frame_of(column=points.names, **showing.by_dimension(loadings), communality=communality)
     about = (
@@ -94,17 +95,17 @@ def _loadings(name: str, title: str, points: sg.Points, loadings: sg.Floats, var
     return sg.Sheet(name, title, frame, about, printed=final, appendix=not final)
 
 
-def _spokes(loadings: sg.Floats, names: tuple[str, ...]) -> list[sg.Series]:
+def _spokes(loadings: Floats, names: tuple[str, ...]) -> list[sg.Series]:
     """Each column's point, and a line to it from the origin."""
     stroke = np.array([[0], [1], [np.nan]])  # the origin, the point, and a break in the line
     lines = (loadings[:, None] * stroke).reshape(-1, loadings.shape[1])
     return [replace(showing.placed("", lines, colour=0), form="lines", faint=True), showing.placed("", loadings, names)]
 
 
-def _meaning(dimension: int, loadings: sg.Floats, share: float, names: tuple[str, ...]) -> str:
+def _meaning(dimension: int, loadings: Floats, share: float, names: tuple[str, ...]) -> str:
     marks = [
         f"{'high' if loadings[j] > 0 else 'low'} {names[j]}"
         for j in np.argsort(-np.abs(loadings), kind="stable")[:4]
         if abs(loadings[j]) >= 0.6 * np.abs(loadings).max()
     ]
-    return f"Dimension {dimension + 1} ({sg.percent(share, 0)}) stands for {sg.listed(marks)}."
+    return f"Dimension {dimension + 1} ({percent(share, 0)}) stands for {listed(marks)}."

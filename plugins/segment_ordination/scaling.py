@@ -5,26 +5,27 @@ from typing import NamedTuple
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats
 from segment_ordination.axes import dimensions_to_keep, principal_axes, without_rounding
 
 _SMALL = 500  # rows; beyond this, only the eigenvectors that are kept are worth finding
 
 
 class Classical(NamedTuple):
-    eigenvalues: sg.Floats
-    coordinates: sg.Floats
+    eigenvalues: Floats
+    coordinates: Floats
     notes: list[str]
 
 
 class Ordinal(NamedTuple):
-    coordinates: sg.Floats
+    coordinates: Floats
     stress: float
     iterations: int
-    mapped: sg.Floats  # the distances on the map
-    disparities: sg.Floats  # the nearest values to those that keep the true order
+    mapped: Floats  # the distances on the map
+    disparities: Floats  # the nearest values to those that keep the true order
 
 
-def from_coordinates(values: sg.Floats, dimensions: int) -> Classical:
+def from_coordinates(values: Floats, dimensions: int) -> Classical:
     """Classical scaling of Euclidean distances is a turn to principal axes (Gower 1966), and needs no pairs."""
     centred = values - values.mean(0)
     squares, axes = principal_axes(centred)
@@ -32,7 +33,7 @@ def from_coordinates(values: sg.Floats, dimensions: int) -> Classical:
     return Classical(squares, centred @ axes[:, :kept], notes)
 
 
-def classical(distances: sg.Floats, dimensions: int) -> Classical:
+def classical(distances: Floats, dimensions: int) -> Classical:
     """The eigenvectors of -D²/2, centred by rows and by columns."""
     from scipy.sparse.linalg import eigsh
     from scipy.spatial.distance import squareform
@@ -49,7 +50,7 @@ def classical(distances: sg.Floats, dimensions: int) -> Classical:
     return Classical(eigenvalues, vectors[:, ::-1][:, :kept] * np.sqrt(eigenvalues[:kept]), notes)
 
 
-def nonmetric(distances: sg.Floats, start: sg.Floats, max_iter: int, tolerance: float) -> Ordinal:
+def nonmetric(distances: Floats, start: Floats, max_iter: int, tolerance: float) -> Ordinal:
     """Lowers Kruskal's stress-1 by majorization (de Leeuw 1977). Equal distances get equal disparities."""
     from scipy.optimize import isotonic_regression
     from scipy.spatial.distance import pdist, squareform

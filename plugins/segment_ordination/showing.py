@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Floats, Ints, counted, percent
 
 _MOST_POINTS = 2000
 _MOST_LABELS = 60
@@ -14,16 +15,16 @@ _MOST_IN_SCREE = 25
 _MOST_PRINTED = 10
 
 
-def shares_of(eigenvalues: sg.Floats) -> sg.Floats:
+def shares_of(eigenvalues: Floats) -> Floats:
     """Of the positive eigenvalues' sum."""
     return np.asarray(np.maximum(eigenvalues, 0) / np.maximum(eigenvalues, 0).sum())
 
 
-def by_dimension(values: sg.Floats, prefix: str = "dimension") -> dict[str, sg.Floats]:
+def by_dimension(values: Floats, prefix: str = "dimension") -> dict[str, Floats]:
     return {f"{prefix}_{j + 1}": column for j, column in enumerate(values.T)}
 
 
-def eigenvalue_parts(eigenvalues: sg.Floats, whole: str, level: float | None = None) -> list[sg.Sheet | sg.Chart]:
+def eigenvalue_parts(eigenvalues: Floats, whole: str, level: float | None = None) -> list[sg.Sheet | sg.Chart]:
     """The table of dimensions, and the scree plot with a line at `level`."""
     shares, numbers = shares_of(eigenvalues), np.arange(len(eigenvalues)) + 1
     frame = pl.DataFrame(
@@ -47,33 +48,31 @@ def eigenvalue_parts(eigenvalues: sg.Floats, whole: str, level: float | None = N
 
 
 def kept_finding(share: float, kept: int, whole: str) -> str:
-    return f"{sg.counted(kept, 'dimension')} {'holds' if kept == 1 else 'hold'} {sg.percent(share, 0)} of {whole}."
+    return f"{counted(kept, 'dimension')} {'holds' if kept == 1 else 'hold'} {percent(share, 0)} of {whole}."
 
 
-def some_rows(height: int, seed: int) -> sg.Ints:
+def some_rows(height: int, seed: int) -> Ints:
     """As many as a chart can show."""
     return sg.sample_rows(height, _MOST_POINTS, seed)
 
 
-def placed(name: str, coordinates: sg.Floats, labels: Sequence[str] = (), colour: int | None = None) -> sg.Series:
+def placed(name: str, coordinates: Floats, labels: Sequence[str] = (), colour: int | None = None) -> sg.Series:
     """Points on the first two dimensions; with only one, along a line."""
     x = coordinates[:, 0].tolist()
     y = coordinates[:, 1].tolist() if coordinates.shape[1] > 1 else [0.0] * len(x)
     return sg.Series(name, x, y, colour=colour, labels=labels if len(labels) <= _MOST_LABELS else ())
 
 
-def map_of(
-    name: str, title: str, series: list[sg.Series], shares: sg.Floats | None, about: str, rows: bool
-) -> sg.Chart:
+def map_of(name: str, title: str, series: list[sg.Series], shares: Floats | None, about: str, rows: bool) -> sg.Chart:
     def axis(j: int) -> str:
         if shares is None or j >= len(shares):
             return f"Dimension {j + 1}"
-        return f"Dimension {j + 1} ({sg.percent(shares[j], 0)})"
+        return f"Dimension {j + 1} ({percent(shares[j], 0)})"
 
     return sg.Chart(name, title, "points", series, axis(0), axis(1), about, equal=True, rows=rows)
 
 
-def row_map(design: sg.Design, rows: sg.Ints, coordinates: sg.Floats, shares: sg.Floats | None) -> sg.Chart:
+def row_map(design: sg.Design, rows: Ints, coordinates: Floats, shares: Floats | None) -> sg.Chart:
     """These rows at their coordinates, coloured by group and named if they are few."""
     groups = np.full(len(rows), -1) if design.groups is None else design.groups[rows]
     named, series = bool(design.labels) and len(rows) <= _MOST_LABELS, []

@@ -9,34 +9,35 @@ from typing import NamedTuple
 import numpy as np
 
 import segment as sg
+from segment.plugin import Flags, Floats, Ints
 
 BLOCK = 256
 
 
 class Problem(NamedTuple):
-    values: sg.Floats
-    frequency: sg.Floats
-    weights: sg.Floats
-    categorical: sg.Flags
-    slots: sg.Ints  # where each term starts in a row of `Run.totals`, and where the last ends
-    overall: sg.Floats  # the centre of all rows, which fills the blanks of a row that becomes a centre
+    values: Floats
+    frequency: Floats
+    weights: Floats
+    categorical: Flags
+    slots: Ints  # where each term starts in a row of `Run.totals`, and where the last ends
+    overall: Floats  # the centre of all rows, which fills the blanks of a row that becomes a centre
     nothing: float  # a total of frequencies below this is only rounding
 
 
 class Run(NamedTuple):
-    centres: sg.Floats
-    labels: sg.Ints
-    totals: sg.Floats  # for each cluster: cases and sum of a number, and the cases of each category
-    members: sg.Ints
-    travel: sg.Floats  # for each cluster: how far its centre, plus the fastest other, has moved in all
-    safe_until: sg.Floats  # for each row: the travel of its cluster before which no other centre can be nearer
-    shifts: sg.Floats
-    rows: sg.Ints  # the block being measured
-    costs: sg.Floats  # centres x block, and three more rows to work in
+    centres: Floats
+    labels: Ints
+    totals: Floats  # for each cluster: cases and sum of a number, and the cases of each category
+    members: Ints
+    travel: Floats  # for each cluster: how far its centre, plus the fastest other, has moved in all
+    safe_until: Floats  # for each row: the travel of its cluster before which no other centre can be nearer
+    shifts: Floats
+    rows: Ints  # the block being measured
+    costs: Floats  # centres x block, and three more rows to work in
 
 
 @sg.compiled()
-def _measure(problem: Problem, centres: sg.Floats, rows: sg.Ints, size: int | np.int64, costs: sg.Floats) -> None:
+def _measure(problem: Problem, centres: Floats, rows: Ints, size: int | np.int64, costs: Floats) -> None:
     """The sums are taken as the core takes them, so that `predict` breaks ties in the same way."""
     values, column = problem.values, costs[len(costs) - 1]
     for c in range(len(centres)):
@@ -155,7 +156,7 @@ def iterate(problem: Problem, run: Run, most: int, settled: float) -> tuple[int,
 
 
 @sg.compiled()
-def costs_at_means(problem: Problem, run: Run, found: sg.Floats) -> None:
+def costs_at_means(problem: Problem, run: Run, found: Floats) -> None:
     """Move each centre to its rows, and find what each row then costs."""
     for c in range(len(run.centres)):
         _recentre(problem, run, c)
@@ -169,7 +170,7 @@ def costs_at_means(problem: Problem, run: Run, found: sg.Floats) -> None:
 
 
 @sg.compiled()
-def seed(problem: Problem, run: Run, draws: sg.Floats, trials: sg.Floats, least: sg.Floats, tried: sg.Floats) -> None:
+def seed(problem: Problem, run: Run, draws: Floats, trials: Floats, least: Floats, tried: Floats) -> None:
     """Greedy k-means++: draw a few rows in proportion to their cost so far, and keep the one that lowers it most."""
     values, frequency, n = problem.values, problem.frequency, len(least)
     total = 0.0

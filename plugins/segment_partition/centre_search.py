@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 from segment_partition import centre_kernels as kernels
 from segment_partition.centre_kernels import BLOCK, Problem, Run
 from segment_partition.common import SearchSettings, unconverged, value_order, without_empty
@@ -23,12 +24,12 @@ _cost_of = attrgetter("cost")
 
 class Solution(NamedTuple):
     cost: float
-    centres: sg.Floats
+    centres: Floats
     iterations: int
 
 
 class Partition(NamedTuple):
-    labels: sg.Ints
+    labels: Ints
     centres: sg.Centres
     cost: float
     iterations: int
@@ -44,7 +45,7 @@ def cheaper(settings: SearchSettings) -> dict[str, int]:
 
 
 class CentreSearch:
-    def __init__(self, points: sg.Points, weights: sg.Floats, settings: SearchSettings) -> None:
+    def __init__(self, points: sg.Points, weights: Floats, settings: SearchSettings) -> None:
         frequency = points.cases
         slots = np.cumsum([0, *(len(categories) or 2 for categories in points.categories)])
         categorical = np.array([bool(categories) for categories in points.categories])
@@ -76,7 +77,7 @@ class CentreSearch:
             )
         return self._partition(min(found, key=_cost_of))
 
-    def from_centres(self, centres: sg.Floats) -> Partition:
+    def from_centres(self, centres: Floats) -> Partition:
         return self._partition(self._descend(self.problem, centres))
 
     def _starts(self, problem: Problem, k: int, starts: int, seed: int) -> list[Solution]:
@@ -114,7 +115,7 @@ class CentreSearch:
         frequency = problem.frequency[rows] / np.minimum(expected[rows], 1)
         return problem._replace(values=problem.values[rows], frequency=frequency)
 
-    def _descend(self, problem: Problem, centres: sg.Floats) -> Solution:
+    def _descend(self, problem: Problem, centres: Floats) -> Solution:
         run, done, converged, most = _filled(problem, _started(problem, centres)), 0, False, self.settings.max_iter
         batch = max(1, _WORK_BETWEEN_CHECKS // (problem.values.size * len(centres)))
         for _ in sg.cancellable(range(most)):
@@ -141,7 +142,7 @@ class CentreSearch:
         )
 
 
-def _new_run(problem: Problem, centres: sg.Floats) -> Run:
+def _new_run(problem: Problem, centres: Floats) -> Run:
     n, k = len(problem.values), len(centres)
     return Run(
         centres=np.array(centres, float, order="C"),
@@ -156,13 +157,13 @@ def _new_run(problem: Problem, centres: sg.Floats) -> Run:
     )
 
 
-def _started(problem: Problem, centres: sg.Floats) -> Run:
+def _started(problem: Problem, centres: Floats) -> Run:
     run = _new_run(problem, centres)
     kernels.assign(problem, run)
     return run
 
 
-def _costs(problem: Problem, run: Run) -> sg.Floats:
+def _costs(problem: Problem, run: Run) -> Floats:
     found = np.empty(len(problem.values))
     kernels.costs_at_means(problem, run, found)
     return found

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Ints, silhouette_widths
 from segment_partition.centre_search import CentreSearch, Partition, default_starts
 from segment_partition.common import SearchSettings
 
@@ -63,8 +64,8 @@ def spherical_bic(points: sg.Points, found: Partition, total: float) -> float:
     return float(-2 * likelihood + k * (values.shape[1] + 1) * np.log(max(frequency.sum(), 2)))
 
 
-def _mean_width(points: sg.Points, labels: sg.Ints) -> float | None:
-    widths = sg.silhouette_widths(points, labels)
+def _mean_width(points: sg.Points, labels: Ints) -> float | None:
+    widths = silhouette_widths(points, labels)
     return None if np.isnan(widths).any() else float(np.average(widths, weights=points.frequency))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Flags, Floats, Ints, counted
 
 _MOST_COLUMNS_SHOWN = 500
 
@@ -22,17 +23,17 @@ class SearchSettings(sg.Settings, frozen=True):
     ] = 1e-6
 
 
-def value_order(centres: sg.Floats) -> sg.Ints:
+def value_order(centres: Floats) -> Ints:
     """A tied row joins the first of its centres, so their order must not depend on the order of the rows."""
     return np.lexsort(centres.T[::-1])
 
 
-def without_empty(labels: sg.Ints, k: int) -> tuple[sg.Ints, sg.Flags, list[str]]:
+def without_empty(labels: Ints, k: int) -> tuple[Ints, Flags, list[str]]:
     """The labels renumbered, which clusters remain, and a note if not all do."""
     kept = np.bincount(labels + 1, minlength=k + 1)[1:] > 0
     if kept.all():
         return labels, kept, []
-    note = f"Only {sg.counted(int(kept.sum()), 'cluster')} of the {k} asked for could be told apart."
+    note = f"Only {counted(int(kept.sum()), 'cluster')} of the {k} asked for could be told apart."
     return np.append(kept.cumsum() - 1, -1)[labels], kept, [note]
 
 
@@ -42,7 +43,7 @@ def unconverged(iterations: int, settings: SearchSettings) -> list[str]:
     return []
 
 
-def in_original_units(points: sg.Points, centres: sg.Floats, numbers: sg.Ints) -> pl.DataFrame:
+def in_original_units(points: sg.Points, centres: Floats, numbers: Ints) -> pl.DataFrame:
     """A row for each cluster. Categories are named."""
     order = np.argsort(numbers)
     columns = {"cluster": pl.Series(numbers[order], dtype=pl.Int64)}
@@ -57,6 +58,6 @@ def in_original_units(points: sg.Points, centres: sg.Floats, numbers: sg.Ints) -
     return pl.DataFrame(columns)
 
 
-def centres_sheet(points: sg.Points, centres: sg.Floats, numbers: sg.Ints) -> sg.Sheet:
+def centres_sheet(points: sg.Points, centres: Floats, numbers: Ints) -> sg.Sheet:
     about = "Each cluster's mean in the original units, or its commonest category."
     return sg.Sheet("centres", "Centres", in_original_units(points, centres, numbers), about, appendix=True)

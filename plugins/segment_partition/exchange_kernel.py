@@ -3,12 +3,13 @@
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 
 _SINGULAR = 1e-8
 
 
 @sg.compiled(fastmath={"contract", "reassoc"})
-def _times(matrix: sg.Floats, vector: sg.Floats, product: sg.Floats) -> None:
+def _times(matrix: Floats, vector: Floats, product: Floats) -> None:
     for i in range(len(vector)):
         total = 0.0
         for j in range(len(vector)):
@@ -18,14 +19,14 @@ def _times(matrix: sg.Floats, vector: sg.Floats, product: sg.Floats) -> None:
 
 @sg.compiled(fastmath={"contract", "reassoc"})
 def exchange(
-    values: sg.Floats,
-    frequency: sg.Floats,
-    labels: sg.Ints,
-    sizes: sg.Floats,
-    means: sg.Floats,
-    inverse: sg.Floats,
+    values: Floats,
+    frequency: Floats,
+    labels: Ints,
+    sizes: Floats,
+    means: Floats,
+    inverse: Floats,
     by_determinant: bool,
-    scratch: sg.Floats,
+    scratch: Floats,
 ) -> int:
     """One pass, moving each row to the cluster that most improves det W or trace W^-1. Returns the number of moves.
 

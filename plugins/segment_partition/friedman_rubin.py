@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints, figure
 from segment_partition.common import (
     SearchSettings,
     centres_sheet,
@@ -29,18 +30,18 @@ class CriterionSettings(SearchSettings, frozen=True):
 
 
 class Scatter(NamedTuple):
-    sizes: sg.Floats
-    means: sg.Floats
-    within: sg.Floats
+    sizes: Floats
+    means: Floats
+    within: Floats
 
 
 class Attempt(NamedTuple):
     loss: float  # infinite if W is singular
-    labels: sg.Ints
+    labels: Ints
     passes: int
 
 
-def scatter_of(points: sg.Points, labels: sg.Ints, k: int) -> Scatter:
+def scatter_of(points: sg.Points, labels: Ints, k: int) -> Scatter:
     frequency = points.cases
     sizes = np.bincount(labels, frequency, k).astype(float)
     sums = np.column_stack([np.bincount(labels, column * frequency, k) for column in points.values.T])
@@ -68,7 +69,7 @@ def friedman_rubin(points: sg.Points, request: sg.Request, settings: CriterionSe
         labels,
         state={"means": means[kept], "shape": shape},
         stats=(criteria := _criteria(within, whole.within, points.weights)) | {"iterations": passes},
-        figures={label: sg.figure(value) for name, label in _LABELS.items() if (value := criteria[name]) is not None},
+        figures={label: figure(value) for name, label in _LABELS.items() if (value := criteria[name]) is not None},
         parts=lambda numbers: [centres_sheet(points, means[kept], numbers)],
         notes=notes + unconverged(passes, settings),
         settled=cheaper(settings),
@@ -111,7 +112,7 @@ def _search(points: sg.Points, whole: Scatter, k: int, seed: int, settings: Crit
     return best
 
 
-def _climb(points: sg.Points, labels: sg.Ints, k: int, settings: CriterionSettings) -> Attempt:
+def _climb(points: sg.Points, labels: Ints, k: int, settings: CriterionSettings) -> Attempt:
     from segment_partition.exchange_kernel import exchange
 
     labels, frequency, by_determinant = labels.astype(np.int64), points.cases, settings.criterion == "det_w"
@@ -130,16 +131,16 @@ def _climb(points: sg.Points, labels: sg.Ints, k: int, settings: CriterionSettin
     return reached
 
 
-def _is_singular(scatter: sg.Floats) -> bool:
+def _is_singular(scatter: Floats) -> bool:
     spread = np.sqrt(np.diag(scatter))
     return not spread.all() or bool(np.linalg.eigvalsh(scatter / spread / spread[:, None])[0] < _SINGULAR)
 
 
-def _whitening(shape: sg.Floats) -> sg.Floats:
+def _whitening(shape: Floats) -> Floats:
     return np.asarray(np.linalg.inv(np.linalg.cholesky(shape)).T)
 
 
-def _shape(within: sg.Floats, total: sg.Floats, settings: CriterionSettings) -> sg.Floats:
+def _shape(within: Floats, total: Floats, settings: CriterionSettings) -> Floats:
     """Once no move helps, each row is nearest to its own mean by the Mahalanobis distance of this matrix."""
     if settings.criterion == "det_w":
         return within
@@ -147,7 +148,7 @@ def _shape(within: sg.Floats, total: sg.Floats, settings: CriterionSettings) -> 
     return np.asarray(shape + 1e-14 * total)  # the square of a nearly singular W must still have an inverse
 
 
-def _nearest(values: sg.Floats, means: sg.Floats, shape: sg.Floats) -> sg.Ints:
+def _nearest(values: Floats, means: Floats, shape: Floats) -> Ints:
     """A row with blanks is measured on the columns that it has."""
     labels, present = np.empty(len(values), np.intp), ~np.isnan(values)
     groups = [np.arange(len(values))]
@@ -162,7 +163,7 @@ def _nearest(values: sg.Floats, means: sg.Floats, shape: sg.Floats) -> sg.Ints:
     return labels
 
 
-def _criteria(within: sg.Floats, total: sg.Floats, weights: sg.Floats) -> dict[str, float | None]:
+def _criteria(within: Floats, total: Floats, weights: Floats) -> dict[str, float | None]:
     found: dict[str, float | None] = {"trace_w": float(np.diag(within) @ weights)}
     if _is_singular(within):
         return found | dict.fromkeys(("log_det_w", "trace_winv_b", "wilks_lambda"))
@@ -174,7 +175,7 @@ def _criteria(within: sg.Floats, total: sg.Floats, weights: sg.Floats) -> dict[s
     }
 
 
-def _assign(points: sg.Points, covariates: object, state: dict[str, Any], settings: CriterionSettings) -> sg.Ints:
+def _assign(points: sg.Points, covariates: object, state: dict[str, Any], settings: CriterionSettings) -> Ints:
     return _nearest(points.values, state["means"], state["shape"])
 
 

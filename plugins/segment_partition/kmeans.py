@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, counted, listed
 from segment_partition.common import SearchSettings, centres_sheet
 
 GivenCentres = dict[str, list[float]] | list[list[float]]
@@ -37,18 +38,18 @@ def kmeans(points: sg.Points, request: sg.Request, settings: KMeansSettings) -> 
     )
 
 
-def _standardized(given: GivenCentres, points: sg.Points, k: int | None) -> sg.Floats:
+def _standardized(given: GivenCentres, points: sg.Points, k: int | None) -> Floats:
     lines = [given.get(name, []) for name in points.names] if isinstance(given, dict) else given
     values = np.array(lines, float) if len({len(line) for line in lines}) == 1 else np.empty((0, 0))
     values = values.T if isinstance(given, dict) else values
     if not values.size or values.shape[1] != len(points.names) or not np.isfinite(values).all():
         raise sg.SegmentError(
             f"centres= does not fit the columns. Give each centre one number for each of "
-            f"{sg.listed(points.names, most=30)}."
+            f"{listed(points.names, most=30)}."
         )
     if len(values) > len(points) or k not in (None, len(values)):
-        wanted = f"k is {k}" if k else f"the data has {sg.counted(len(points), 'row')}"
-        raise sg.SegmentError(f"centres= holds {sg.counted(len(values), 'centre')}, but {wanted}. Give one a cluster.")
+        wanted = f"k is {k}" if k else f"the data has {counted(len(points), 'row')}"
+        raise sg.SegmentError(f"centres= holds {counted(len(values), 'centre')}, but {wanted}. Give one a cluster.")
     return np.asarray((values - points.centre) / points.spread)
 
 

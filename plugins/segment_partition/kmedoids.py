@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Floats, Ints, counted, figure
 from segment_partition.common import (
     SearchSettings,
     in_original_units,
@@ -32,19 +33,19 @@ def kmedoids(points: sg.Points, request: sg.Request, settings: SearchSettings) -
     if not kept.any():
         raise sg.SegmentError("This measure gives no distance between any of the rows. Use another measure.")
     if lost := int((labels < 0).sum()):
-        notes.append(f"{sg.counted(lost, 'row')} could be compared with no medoid, and so joined no cluster.")
+        notes.append(f"{counted(lost, 'row')} could be compared with no medoid, and so joined no cluster.")
     return sg.Clusters(
         labels,
         state={"medoids": medoids[kept]},
         stats={"cost": (cost := float((distances * points.cases)[labels >= 0].sum())), "iterations": passes},
-        figures={"Total distance to medoids": sg.figure(cost)},
+        figures={"Total distance to medoids": figure(cost)},
         parts=lambda numbers: [_sheet(points, medoids[kept], numbers)],
         notes=notes + dropped + unconverged(passes, settings),
         settled={"starts": min(settings.starts or 2, 2)},
     )
 
 
-def _search(points: sg.Points, k: int, seed: int, settings: SearchSettings) -> tuple[sg.Floats, int, list[str]]:
+def _search(points: sg.Points, k: int, seed: int, settings: SearchSettings) -> tuple[Floats, int, list[str]]:
     from segment_partition.medoid_search import Candidates, Medoids
 
     rng = np.random.default_rng(seed)
@@ -84,7 +85,7 @@ def _sample(points: sg.Points, most: int, rng: np.random.Generator) -> sg.Points
     return replace(points.take(rows), frequency=points.frequency[rows] / np.minimum(expected[rows], 1))
 
 
-def _eligible(points: sg.Points, k: int) -> sg.Ints:
+def _eligible(points: sg.Points, k: int) -> Ints:
     """A row with few values looks close to everything, so a medoid must be among the fuller rows."""
     if not points.complete:
         share = (~np.isnan(points.values)).mean(1)
@@ -101,10 +102,10 @@ def _beyond_reach(points: sg.Points) -> float:
     return 8 * float(distances[np.isfinite(distances)].max(initial=0)) or 1.0
 
 
-def _nearest(points: sg.Points, medoids: sg.Floats) -> tuple[sg.Ints, sg.Floats]:
+def _nearest(points: sg.Points, medoids: Floats) -> tuple[Ints, Floats]:
     from segment_partition.medoid_search import between
 
-    def block(start: int) -> tuple[sg.Ints, sg.Floats]:
+    def block(start: int) -> tuple[Ints, Floats]:
         distances = between(points, medoids, points.values[start : start + _BLOCK])
         distances[np.isnan(distances)] = np.inf
         least = distances.min(0)
@@ -114,11 +115,11 @@ def _nearest(points: sg.Points, medoids: sg.Floats) -> tuple[sg.Ints, sg.Floats]
     return np.concatenate(labels), np.concatenate(distances)
 
 
-def _assign(points: sg.Points, covariates: object, state: dict[str, Any], settings: SearchSettings) -> sg.Ints:
+def _assign(points: sg.Points, covariates: object, state: dict[str, Any], settings: SearchSettings) -> Ints:
     return _nearest(points, state["medoids"])[0]
 
 
-def _sheet(points: sg.Points, medoids: sg.Floats, numbers: sg.Ints) -> sg.Sheet:
+def _sheet(points: sg.Points, medoids: Floats, numbers: Ints) -> sg.Sheet:
     if points.table is None:
         frame = in_original_units(points, medoids, numbers)
     else:

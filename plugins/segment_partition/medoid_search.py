@@ -3,6 +3,7 @@
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 from segment_partition.common import SearchSettings
 
 _WIDTH = 256  # candidates in a block
@@ -12,7 +13,7 @@ _PARTS = 4  # of the rows; the number is fixed so that rounding never depends on
 
 
 @sg.compiled()
-def _add_changes(distances: sg.Floats, start: int, near: sg.Floats, frequency: sg.Floats, changes: sg.Floats) -> None:
+def _add_changes(distances: Floats, start: int, near: Floats, frequency: Floats, changes: Floats) -> None:
     """The last row of `changes` is from adding each candidate, and row m from then removing medoid m."""
     added = changes[len(changes) - 1]
     for i in range(len(distances)):
@@ -25,7 +26,7 @@ def _add_changes(distances: sg.Floats, start: int, near: sg.Floats, frequency: s
 
 
 @sg.compiled()
-def _two_nearest(distances: sg.Floats, far: float, near: sg.Floats) -> None:
+def _two_nearest(distances: Floats, far: float, near: Floats) -> None:
     """For each row: its distances to the nearest medoid and the next, and which is the nearest."""
     for i in range(len(near)):
         first, second, nearest = far, far, 0
@@ -38,7 +39,7 @@ def _two_nearest(distances: sg.Floats, far: float, near: sg.Floats) -> None:
         near[i, 0], near[i, 1], near[i, 2] = first, second, nearest
 
 
-def between(points: sg.Points, first: sg.Floats, second: sg.Floats) -> sg.Floats:
+def between(points: sg.Points, first: Floats, second: Floats) -> Floats:
     assert points.metric is not None
     found = np.require(points.metric.distances(first, second), float, ["C", "W"])
     if points.table is not None:  # a table's diagonal may hold anything
@@ -49,24 +50,24 @@ def between(points: sg.Points, first: sg.Floats, second: sg.Floats) -> sg.Floats
 class Candidates:
     """Rows that may become medoids. Their distances to the points are kept only if they are few."""
 
-    def __init__(self, points: sg.Points, values: sg.Floats) -> None:
+    def __init__(self, points: sg.Points, values: Floats) -> None:
         self.points, self.values, self.frequency = points, values, points.cases
         self.blocks = [values[start : start + _WIDTH] for start in range(0, len(values), _WIDTH)]
-        self._kept: list[sg.Floats] = []
+        self._kept: list[Floats] = []
         if len(points) * len(values) <= _MOST_KEPT:
             work = len(points) * min(_WIDTH, len(values))
             self._kept = sg.in_parallel(lambda block: between(points, points.values, block), self.blocks, work)
 
-    def distances(self, block: int, place: int) -> sg.Floats:
+    def distances(self, block: int, place: int) -> Floats:
         if self._kept:
             return self._kept[block][:, place].copy()
         return between(self.points, self.blocks[block][place, None], self.points.values).ravel()
 
-    def changes(self, block: int, near: sg.Floats, k: int) -> sg.Floats:
+    def changes(self, block: int, near: Floats, k: int) -> Floats:
         """Medoids x candidates: the change in cost from each swap."""
         values, candidates = self.points.values, self.blocks[block]
 
-        def part(starts: range) -> sg.Floats:
+        def part(starts: range) -> Floats:
             found = np.zeros((k + 1, len(candidates)))
             for start in sg.cancellable(starts):
                 tile = self._kept[block] if self._kept else between(self.points, values[start:][:_HEIGHT], candidates)
@@ -84,7 +85,7 @@ class Candidates:
 class Medoids:
     """A set of medoids among some points. A row that can be compared with none of them is `far` from all."""
 
-    def __init__(self, points: sg.Points, values: sg.Floats, far: float) -> None:
+    def __init__(self, points: sg.Points, values: Floats, far: float) -> None:
         sg.require_memory(8 * len(points) * len(values), f"{len(values):,} medoids", "Use a smaller k.")
         self.values, self.far, self.frequency = values.copy(), far, points.cases
         self.distances, self.near = between(points, values, points.values), np.empty((len(points), 3))
@@ -120,7 +121,7 @@ class Medoids:
                 self._rank()
         return self.cost < before
 
-    def central_first(self, rows: sg.Ints) -> sg.Ints:
+    def central_first(self, rows: Ints) -> Ints:
         """The clusters take turns, each giving the row nearest to its medoid: these are the likeliest swaps."""
         rows = rows[np.lexsort((self.near[rows, 0], self.near[rows, 2]))]
         clusters = self.near[rows, 2]

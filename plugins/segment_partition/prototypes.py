@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, figure, listed
 from segment_partition.common import SearchSettings, centres_sheet
 
 
@@ -19,7 +20,7 @@ class PrototypeSettings(SearchSettings, frozen=True):
 def kmodes(points: sg.Points, request: sg.Request, settings: SearchSettings) -> sg.Clusters:
     if numbers := [repr(name) for name, number in zip(points.names, points.continuous, strict=True) if number]:
         raise sg.SegmentError(
-            f"kmodes takes only categories, not the continuous {sg.listed(numbers, most=10)}. "
+            f"kmodes takes only categories, not the continuous {listed(numbers, most=10)}. "
             "Use kprototypes or twostep, which take both."
         )
     return _fit(points, request, settings, points.weights, "mismatches", {})
@@ -46,7 +47,7 @@ def _fit(
     points: sg.Points,
     request: sg.Request,
     settings: SearchSettings,
-    weights: sg.Floats,
+    weights: Floats,
     cost_name: str,
     chosen: dict[str, float],
 ) -> sg.Clusters:
@@ -59,7 +60,7 @@ def _fit(
         found.labels,
         centres=found.centres,
         stats={cost_name: found.cost, "iterations": found.iterations, **chosen},
-        figures={cost_name.replace("_", " ").capitalize(): sg.figure(found.cost)},
+        figures={cost_name.replace("_", " ").capitalize(): figure(found.cost)},
         parts=lambda numbers: [centres_sheet(points, found.centres.values, numbers)],
         notes=found.notes,
         settled={**cheaper(settings), **chosen},

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-import segment as sg
+from segment.plugin import Flags, Floats
 from segment_quest.cells import Moments, ratio
 from segment_quest.selection import NO_VARIANCE, residuals
 
 HAIR = 1e-12  # differences below this are rounding error
 
 
-def coordinates(counts: sg.Floats) -> sg.Floats:
+def coordinates(counts: Floats) -> Floats:
     """Nodes by categories: the leading discriminant coordinate, from tables of classes by categories.
 
     For indicator variables it is the first axis of the table's correspondence analysis.
@@ -20,7 +20,7 @@ def coordinates(counts: sg.Floats) -> sg.Floats:
     return np.where(strength[:, -1:] > HAIR, scores, np.arange(counts.shape[2]))  # unrelated: any order will do
 
 
-def super_class(moments: Moments) -> sg.Flags:
+def super_class(moments: Moments) -> Flags:
     """One of two groups of classes, by 2-means on the class means, starting from the extremes."""
     present, means = moments.n > 0, moments.mean
     low, high = means.min(1, where=present, initial=1), means.max(1, where=present, initial=0)
@@ -34,7 +34,7 @@ def super_class(moments: Moments) -> sg.Flags:
     return np.where(alike[:, None], largest, lower)
 
 
-def boundary(moments: Moments, class_weights: sg.Floats) -> sg.Floats:
+def boundary(moments: Moments, class_weights: Floats) -> Floats:
     """The point where the two super-classes' normal densities, times their shares, are equal.
 
     Of two such points it is the one nearer the mean of the narrower super-class. If none lies among the values, it is

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-import segment as sg
+from segment.plugin import Floats, log_chi_square, log_f
 from segment_quest.cells import Cells, Moments, ratio
 
 NO_VARIANCE = 1e-26  # values are scaled to run from 0 to 1, so less than this is rounding error
@@ -12,10 +12,10 @@ NO_VARIANCE = 1e-26  # values are scaled to run from 0 to 1, so less than this i
 
 class Tested(NamedTuple):
     name: str
-    statistic: sg.Floats
-    df: sg.Floats
-    df2: sg.Floats
-    log_p: sg.Floats
+    statistic: Floats
+    df: Floats
+    df2: Floats
+    log_p: Floats
 
 
 def anova(moments: Moments, name: str = "F") -> Tested:
@@ -25,24 +25,24 @@ def anova(moments: Moments, name: str = "F") -> Tested:
     df2, floor = whole.n - df - 1, NO_VARIANCE * whole.n
     statistic = np.where(within > floor, ratio(between * df2, within * df), np.inf)
     statistic[(between <= floor) | (df2 <= 0)] = 0
-    return Tested(name, statistic, df, df2, sg.log_f(statistic, df, df2))
+    return Tested(name, statistic, df, df2, log_f(statistic, df, df2))
 
 
-def levene(cells: Cells, values: sg.Floats, moments: Moments) -> Tested:
+def levene(cells: Cells, values: Floats, moments: Moments) -> Tested:
     """The analysis of variance of the absolute deviations from the class means."""
     gaps = cells.from_cells(moments.mean)
     gaps -= values
     return anova(cells.moments(np.abs(gaps, out=gaps)), "Levene's F")
 
 
-def residuals(counts: sg.Floats) -> sg.Floats:
+def residuals(counts: Floats) -> Floats:
     """(observed - expected) / sqrt(expected), for a stack of tables."""
     expected = ratio(counts.sum(2, keepdims=True) * counts.sum(1, keepdims=True), counts.sum((1, 2), keepdims=True))
     return ratio(counts - expected, np.sqrt(expected))
 
 
-def pearson(counts: sg.Floats) -> Tested:
+def pearson(counts: Floats) -> Tested:
     statistic = np.square(residuals(counts)).sum((1, 2))
     classes, categories = (np.maximum((counts.sum(axis) > 0).sum(1) - 1.0, 0) for axis in (2, 1))
     df = classes * categories
-    return Tested("chi-square", statistic, df, np.full(len(df), np.nan), sg.log_chi_square(statistic, df))
+    return Tested("chi-square", statistic, df, np.full(len(df), np.nan), log_chi_square(statistic, df))

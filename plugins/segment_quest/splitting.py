@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints, SurrogateProposal
 from segment_quest.candidates import candidate
 from segment_quest.cells import Cells
 
@@ -36,7 +37,7 @@ def split(level: sg.LevelRows, settings: QuestSettings) -> sg.LevelProposals:
     )
 
 
-def _class_weights(level: sg.LevelRows) -> sg.Floats:
+def _class_weights(level: sg.LevelRows) -> Floats:
     """What a case of each class counts for in placing a cut: its prior over its share, times the cost of missing it."""
     task = level.task
     weights = np.ones(task.classes)
@@ -46,7 +47,7 @@ def _class_weights(level: sg.LevelRows) -> sg.Floats:
     return weights if task.costs is None else weights * (task.costs.sum(1) - task.costs.diagonal())
 
 
-def _split_block(level: sg.LevelRows, class_weights: sg.Floats, settings: QuestSettings) -> sg.LevelProposals:
+def _split_block(level: sg.LevelRows, class_weights: Floats, settings: QuestSettings) -> sg.LevelProposals:
     cells = Cells.of(level)
     work = _WORK_PER_ROW * len(cells.rows)
     found = sg.in_parallel(lambda stack: candidate(cells, stack, class_weights), level.stacks, work)
@@ -80,8 +81,8 @@ def judge(best: sg.Proposal, candidates: int, settings: QuestSettings) -> sg.Sto
 
 
 def surrogates(
-    level: sg.LevelRows, child: sg.Ints, chosen: sg.Ints, settings: QuestSettings
-) -> Sequence[Sequence[sg.StandIn]]:
+    level: sg.LevelRows, child: Ints, chosen: Ints, settings: QuestSettings
+) -> Sequence[Sequence[SurrogateProposal]]:
     if not settings.surrogates:
         return [()] * len(level.members)
     try:

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats
 
-_FORMULAS: dict[str, tuple[str, Callable[..., sg.Floats]]] = {
+_FORMULAS: dict[str, tuple[str, Callable[..., Floats]]] = {
     "simple_matching": ("(a + d) / (a + b + c + d)", lambda a, b, c, d: (a + d) / (a + b + c + d)),
     "russell_rao": ("a / (a + b + c + d)", lambda a, b, c, d: a / (a + b + c + d)),
     "jaccard": ("a / (a + b + c)", lambda a, b, c, d: a / (a + b + c)),

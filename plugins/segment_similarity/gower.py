@@ -5,13 +5,14 @@ from typing import Annotated, Any
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats
 from segment_similarity.sums import Term, summed
 
 
 class GowerSettings(sg.Settings, frozen=True):
     asymmetric: Annotated[
         dict[str, bool | int | float | str] | None,
-        sg.about("Columns in which only a shared presence is a likeness, as {column: the present value}."),
+        sg.about("Columns in which only a shared presence is a similarity, as {column: the present value}."),
     ] = None
 
 
@@ -32,11 +33,11 @@ def learn(points: sg.Points, settings: GowerSettings) -> dict[str, Any]:
     return {"terms": terms, "ranges": np.where((terms == Term.ABSOLUTE) & (ranges > 0), ranges, 1), "present": present}
 
 
-def gower(first: sg.Floats, second: sg.Floats, points: sg.Points, settings: GowerSettings) -> sg.Floats:
+def gower(first: Floats, second: Floats, points: sg.Points, settings: GowerSettings) -> Floats:
     terms, present = points.learned["terms"], points.learned["present"]
 
-    def scaled(values: sg.Floats) -> sg.Floats:
-        found: sg.Floats = values / points.learned["ranges"]
+    def scaled(values: Floats) -> Floats:
+        found: Floats = values / points.learned["ranges"]
         if settings.asymmetric:
             found = np.where((terms == Term.ASYMMETRIC) & ~np.isnan(found), found == present, found)
         return found

@@ -3,13 +3,14 @@
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 from segment_similarity.sums import PADDING, Term
 
 _SQUARE, _ABSOLUTE, _POWER, _LARGEST, _MISMATCH, _ASYMMETRIC = map(int, Term)
 
 
 @sg.compiled(inline=True, fastmath={"contract"})
-def _four_squares(row: sg.Floats, scratch: sg.Floats, done: int, kinds: sg.Ints, weights: sg.Floats, size: int) -> bool:
+def _four_squares(row: Floats, scratch: Floats, done: int, kinds: Ints, weights: Floats, size: int) -> bool:
     """Add four columns' squares in one sweep of the sums, if they are plain ones. The last four may repeat some."""
     j = done if done + 4 <= len(row) else len(row) - 4
     for column in range(j, j + 4):
@@ -34,14 +35,14 @@ def _scale(shared: float, whole: float, total: float, largest: bool) -> float:
 
 @sg.compiled(fastmath={"contract"})
 def fill(
-    first: sg.Floats,
-    second: sg.Floats,
-    kinds: sg.Ints,
-    weights: sg.Floats,
+    first: Floats,
+    second: Floats,
+    kinds: Ints,
+    weights: Floats,
     total: float,
     power: float,
-    found: sg.Floats,
-    scratch: sg.Floats,
+    found: Floats,
+    scratch: Floats,
 ) -> None:
     """A block of `second` is turned on its side, so that the inner loops run down one column and vectorise."""
     columns, step = first.shape[1], scratch.shape[1] - PADDING

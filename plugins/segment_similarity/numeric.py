@@ -6,9 +6,10 @@ from typing import Annotated, Any
 import numpy as np
 
 import segment as sg
+from segment.plugin import Flags, Floats
 from segment_similarity.sums import Term, summed
 
-Function = Callable[[sg.Floats, sg.Floats, sg.Points, Any], sg.Floats]
+Function = Callable[[Floats, Floats, sg.Points, Any], Floats]
 
 
 class MinkowskiSettings(sg.Settings, frozen=True):
@@ -19,7 +20,7 @@ def _sum_of(term: Term, power: float) -> Function:
     return lambda first, second, points, _: summed(first, second, term, points.weights, points.weights.sum(), power)
 
 
-def minkowski(first: sg.Floats, second: sg.Floats, points: sg.Points, settings: MinkowskiSettings) -> sg.Floats:
+def minkowski(first: Floats, second: Floats, points: sg.Points, settings: MinkowskiSettings) -> Floats:
     term = {1.0: Term.ABSOLUTE, 2.0: Term.SQUARE}.get(settings.p, Term.POWER)
     return summed(first, second, term, points.weights, points.weights.sum(), settings.p)
 
@@ -41,13 +42,11 @@ def covariance(points: sg.Points, settings: sg.Settings) -> dict[str, Any]:
     )
 
 
-def _whitening(covariance: sg.Floats) -> sg.Floats:
+def _whitening(covariance: Floats) -> Floats:
     return np.asarray(np.linalg.inv(np.linalg.cholesky(covariance)).T)
 
 
-def _by_shared_columns(
-    first: sg.Floats, second: sg.Floats, of: Callable[[sg.Floats, sg.Floats, sg.Flags], sg.Floats]
-) -> sg.Floats:
+def _by_shared_columns(first: Floats, second: Floats, of: Callable[[Floats, Floats, Flags], Floats]) -> Floats:
     """For measures that are no sum over columns: each pair of missing-value patterns is measured on its own."""
     if not np.isnan(first.sum() + second.sum()):
         return of(first, second, np.ones(first.shape[1], bool))
@@ -64,8 +63,8 @@ def _by_shared_columns(
     return found
 
 
-def mahalanobis(first: sg.Floats, second: sg.Floats, points: sg.Points, settings: sg.Settings) -> sg.Floats:
-    def of(x: sg.Floats, y: sg.Floats, shared: sg.Flags) -> sg.Floats:
+def mahalanobis(first: Floats, second: Floats, points: sg.Points, settings: sg.Settings) -> Floats:
+    def of(x: Floats, y: Floats, shared: Flags) -> Floats:
         turn = (
             points.learned["whitening"] if shared.all() else _whitening(points.learned["covariance"][shared][:, shared])
         )
@@ -75,8 +74,8 @@ def mahalanobis(first: sg.Floats, second: sg.Floats, points: sg.Points, settings
 
 
 def _angle(centred: bool, ranked: bool = False) -> Function:
-    def between(first: sg.Floats, second: sg.Floats, points: sg.Points, settings: sg.Settings) -> sg.Floats:
-        def of(x: sg.Floats, y: sg.Floats, shared: sg.Flags) -> sg.Floats:
+    def between(first: Floats, second: Floats, points: sg.Points, settings: sg.Settings) -> Floats:
+        def of(x: Floats, y: Floats, shared: Flags) -> Floats:
             x, y = (_unit(_ranks(rows) if ranked else rows, points.weights[shared], centred) for rows in (x, y))
             found = x @ y.T
             return np.clip(found, -1, 1, out=found)
@@ -86,7 +85,7 @@ def _angle(centred: bool, ranked: bool = False) -> Function:
     return between
 
 
-def _unit(rows: sg.Floats, weights: sg.Floats, centred: bool) -> sg.Floats:
+def _unit(rows: Floats, weights: Floats, centred: bool) -> Floats:
     """Rows of length 1. One that is flat, or all zero, has no direction and gets NaN."""
     if centred:
         rows = rows - rows[:, :1]  # so that a flat row becomes exactly zero
@@ -96,7 +95,7 @@ def _unit(rows: sg.Floats, weights: sg.Floats, centred: bool) -> sg.Floats:
     return np.asarray(rows * (1 / np.where(length > 0, length, np.nan)))
 
 
-def _ranks(rows: sg.Floats) -> sg.Floats:
+def _ranks(rows: Floats) -> Floats:
     from scipy.stats import rankdata
 
     return np.asarray(rankdata(rows, axis=1), float)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats
 
 
 class PrecomputedSettings(sg.Settings, frozen=True):
@@ -41,12 +42,12 @@ def learn(points: sg.Points, settings: PrecomputedSettings) -> dict[str, Any]:
     return {"similarity": similarity, "top": float(top)}
 
 
-def look_up(first: sg.Floats, second: sg.Floats, points: sg.Points, settings: PrecomputedSettings) -> sg.Floats:
+def look_up(first: Floats, second: Floats, points: sg.Points, settings: PrecomputedSettings) -> Floats:
     assert points.table is not None
     return np.asarray(points.table[np.ix_(first[:, 0].astype(int), second[:, 0].astype(int))])
 
 
-def to_distance(values: sg.Floats, points: sg.Points) -> sg.Floats:
+def to_distance(values: Floats, points: sg.Points) -> Floats:
     return np.maximum(points.learned["top"] - values, 0) if points.learned["similarity"] else values
 
 

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-import segment as sg
+from segment.plugin import Floats, Ints
 
 PADDING = 8  # rows whose length is a power of two would compete for the same lines of the cache
 
@@ -19,8 +19,8 @@ class Term(IntEnum):
 
 
 def summed(
-    first: sg.Floats, second: sg.Floats, terms: Term | sg.Ints, weights: sg.Floats, total: float, power: float = 1.0
-) -> sg.Floats:
+    first: Floats, second: Floats, terms: Term | Ints, weights: Floats, total: float, power: float = 1.0
+) -> Floats:
     """(the weighted mean of the terms, times `total`) ** (1 / power). Pairs that share no column get NaN."""
     from segment_similarity.kernels import fill
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import segment as sg
+from segment.plugin import Ints
 from segment_twostep.layout import Layout
 from segment_twostep.merging import reduced
 from segment_twostep.placing import Placer
@@ -47,9 +48,9 @@ def twostep(points: sg.Points, request: sg.Request, settings: TwoStepSettings) -
     )
 
 
-def assign(points: sg.Points, _: sg.Points | None, state: dict[str, Any], settings: TwoStepSettings) -> sg.Ints:
+def assign(points: sg.Points, _: sg.Points | None, state: dict[str, Any], settings: TwoStepSettings) -> Ints:
     placer = Placer(Layout(**state["layout"]), state["clusters"])
-    labels: sg.Ints = state["numbers"][placer.closest(points.values, settings.outliers)[0]]
+    labels: Ints = state["numbers"][placer.closest(points.values, settings.outliers)[0]]
     return labels
 
 

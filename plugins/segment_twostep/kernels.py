@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 
 _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _LOG_2 = math.log(2)
@@ -34,9 +35,7 @@ def _number_cost(count: float, total: float, squares: float) -> float:
 
 
 @sg.compiled(inline=True)
-def _measure(
-    a: int, end: int, totals: sg.Floats, weights: sg.Floats, scales: sg.Floats, costs: sg.Floats, gaps: sg.Floats
-) -> None:
+def _measure(a: int, end: int, totals: Floats, weights: Floats, scales: Floats, costs: Floats, gaps: Floats) -> None:
     """Renew the costs of summary `a`, and its distances to those before `end`. What either lacks adds nothing."""
     numbers = (len(totals) - 1 - len(weights)) // 2
     for b in range(end):
@@ -71,15 +70,15 @@ def _measure(
 
 @sg.compiled()
 def agglomerate(
-    totals: sg.Floats,
-    weights: sg.Floats,
-    scales: sg.Floats,
-    costs: sg.Floats,
-    gaps: sg.Floats,
-    nearest: sg.Ints,
-    pairs: sg.Ints,
-    distances: sg.Floats,
-    losses: sg.Floats,
+    totals: Floats,
+    weights: Floats,
+    scales: Floats,
+    costs: Floats,
+    gaps: Floats,
+    nearest: Ints,
+    pairs: Ints,
+    distances: Floats,
+    losses: Floats,
 ) -> None:
     """Merge the closest two summaries, once for each row of `pairs`. The earlier of the two takes in the later.
 
@@ -127,14 +126,14 @@ def agglomerate(
 
 @sg.compiled()
 def place(
-    rows: sg.Floats,
-    curves: sg.Floats,
-    cells: sg.Floats,
-    first_cells: sg.Ints,
+    rows: Floats,
+    curves: Floats,
+    cells: Floats,
+    first_cells: Ints,
     bend: float,
-    bounds: sg.Floats,
-    labels: sg.Ints,
-    distances: sg.Floats,
+    bounds: Floats,
+    labels: Ints,
+    distances: Floats,
 ) -> None:
     """Each row's closest cluster, and its distance.
 

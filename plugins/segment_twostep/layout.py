@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints, listed
 
 # Z-scores are rounded to this grid, since their last bits depend on the order in which the rows were summed.
 GRID = 2.0**20
@@ -19,14 +20,14 @@ _RARE_CASES = 10
 
 
 class Parts(NamedTuple):
-    size: sg.Floats
-    counts: sg.Floats
-    sums: sg.Floats
-    squares: sg.Floats
-    answers: sg.Floats
-    cells: sg.Floats
+    size: Floats
+    counts: Floats
+    sums: Floats
+    squares: Floats
+    answers: Floats
+    cells: Floats
 
-    def means_and_variances(self) -> tuple[sg.Floats, sg.Floats]:
+    def means_and_variances(self) -> tuple[Floats, Floats]:
         counts = np.where(self.counts > 0, self.counts, 1)
         means = self.sums / counts
         return means, np.maximum(self.squares / counts - means**2, 0)
@@ -36,13 +37,13 @@ class Parts(NamedTuple):
 class Layout:
     """The columns, with the numbers first."""
 
-    order: sg.Ints  # each column's place among the points' terms
-    weights: sg.Floats  # 0 for a number that does not vary
-    centre: sg.Floats  # of each number
-    spread: sg.Floats
-    ranges: sg.Floats  # in z-scores
-    widths: sg.Ints  # each categorical column's number of categories
-    pooled: list[sg.Ints]  # each one's new codes, if its rare categories are pooled, or else empty
+    order: Ints  # each column's place among the points' terms
+    weights: Floats  # 0 for a number that does not vary
+    centre: Floats  # of each number
+    spread: Floats
+    ranges: Floats  # in z-scores
+    widths: Ints  # each categorical column's number of categories
+    pooled: list[Ints]  # each one's new codes, if its rare categories are pooled, or else empty
     euclidean: bool
 
     @classmethod
@@ -50,7 +51,7 @@ class Layout:
         numbers, others = np.flatnonzero(points.continuous), np.flatnonzero(~points.continuous)
         if euclidean and len(others):
             raise sg.SegmentError(
-                f"Euclidean distance needs numbers, but {sg.listed((repr(points.names[j]) for j in others), most=6)} "
+                f"Euclidean distance needs numbers, but {listed((repr(points.names[j]) for j in others), most=6)} "
                 f"{'hold' if len(others) > 1 else 'holds'} categories. Leave them out with exclude=, or use "
                 "distance='log_likelihood'."
             )
@@ -77,23 +78,23 @@ class Layout:
         return 1 + 3 * self.numbers + len(self.widths) + int(self.widths.sum())
 
     @property
-    def first_cells(self) -> sg.Ints:
+    def first_cells(self) -> Ints:
         return np.append(0, self.widths.cumsum())[:-1]
 
     @property
-    def number_weights(self) -> sg.Floats:
+    def number_weights(self) -> Floats:
         return self.weights[: self.numbers]
 
     @property
-    def category_weights(self) -> sg.Floats:
+    def category_weights(self) -> Floats:
         return self.weights[self.numbers :]
 
     @property
-    def euclidean_weights(self) -> sg.Floats:
+    def euclidean_weights(self) -> Floats:
         """These undo the z-scores, so that distances are on the scale that the user asked for."""
         return self.number_weights * self.spread**2
 
-    def rows(self, values: sg.Floats) -> sg.Floats:
+    def rows(self, values: Floats) -> Floats:
         """Points' values in this order, with the numbers as z-scores."""
         rows = values.take(self.order, axis=1)
         rows[:, : self.numbers] = np.rint((rows[:, : self.numbers] - self.centre) * (GRID / self.spread)) / GRID
@@ -105,11 +106,11 @@ class Layout:
         codes[(codes < 0) | (codes >= self.widths)] = np.nan  # compiled loops do not check their indices
         return rows
 
-    def parts(self, totals: sg.Floats) -> Parts:
+    def parts(self, totals: Floats) -> Parts:
         size, *rest = np.split(totals, np.cumsum([1, self.numbers, self.numbers, self.numbers, len(self.widths)]))
         return Parts(size[0], *rest)
 
-    def summarize(self, rows: sg.Floats, frequency: sg.Floats, groups: sg.Ints, size: int) -> sg.Floats:
+    def summarize(self, rows: Floats, frequency: Floats, groups: Ints, size: int) -> Floats:
         """The summary of each of `size` groups of rows."""
         totals = np.zeros((self.height, size))
         parts = self.parts(totals)
@@ -126,13 +127,13 @@ class Layout:
                 parts.cells[first : first + width], parts.answers[j - self.numbers] = cells, cells.sum(0)
         return totals
 
-    def categories_seen(self, totals: sg.Floats) -> sg.Floats:
+    def categories_seen(self, totals: Floats) -> Floats:
         """For each categorical column; at least 1."""
         columns = np.repeat(np.arange(len(self.widths)), self.widths)
         return np.maximum(np.bincount(columns, self.parts(totals).cells.any(1), len(self.widths)), 1.0)
 
 
-def _pooled_codes(points: sg.Points, term: int) -> sg.Ints:
+def _pooled_codes(points: sg.Points, term: int) -> Ints:
     """In a column such as a town, any split would seem to explain the rare categories, and BIC would pay for each."""
     if (width := len(points.categories[term])) > _MANY_CATEGORIES:
         codes = np.nan_to_num(points.values[:, term], nan=width).astype(np.intp)
@@ -142,7 +143,7 @@ def _pooled_codes(points: sg.Points, term: int) -> sg.Ints:
     return np.empty(0, np.intp)
 
 
-def _scale(values: sg.Floats, frequency: sg.Floats | None) -> tuple[float, float, float]:
+def _scale(values: Floats, frequency: Floats | None) -> tuple[float, float, float]:
     """The mean, the standard deviation (n - 1) and the range in standard deviations."""
     values = np.ascontiguousarray(values)
     if not (known := ~np.isnan(values)).all():

@@ -8,20 +8,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-import segment as sg
+from segment.plugin import Floats, Ints
 from segment_twostep.layout import Layout
 
 
 @dataclass(frozen=True)
 class Hierarchy:
-    totals: sg.Floats  # the summaries that it starts from
-    pairs: sg.Ints  # for each merge, the summary that stays and the one that joins it
-    distances: sg.Floats
-    losses: sg.Floats  # of log-likelihood, at each merge
+    totals: Floats  # the summaries that it starts from
+    pairs: Ints  # for each merge, the summary that stays and the one that joins it
+    distances: Floats
+    losses: Floats  # of log-likelihood, at each merge
     cost: float  # of the clusters that are left at the end
     shares: bool  # whether the cost includes that of saying which cluster each row is in
 
-    def cut(self, k: int) -> sg.Floats:
+    def cut(self, k: int) -> Floats:
         """The summaries of k clusters, largest first; fewer if there were never so many."""
         totals = self.totals.T.copy()
         for stays, joins in self.pairs[: max(len(totals) - k, 0)].tolist():
@@ -30,7 +30,7 @@ class Hierarchy:
         return np.ascontiguousarray(totals[np.argsort(-totals[:, 0], kind="stable")[:k]].T)
 
 
-def merge(layout: Layout, totals: sg.Floats, down_to: int = 1, shares: bool = False) -> Hierarchy:
+def merge(layout: Layout, totals: Floats, down_to: int = 1, shares: bool = False) -> Hierarchy:
     """With `shares`, the cost includes that of saying which cluster each row is in, which SPSS leaves out."""
     from segment_twostep import kernels
 
@@ -52,5 +52,5 @@ def merge(layout: Layout, totals: sg.Floats, down_to: int = 1, shares: bool = Fa
     return Hierarchy(totals, pairs, np.sqrt(distances) if layout.euclidean else distances, losses, cost, shares)
 
 
-def reduced(layout: Layout, totals: sg.Floats, size: int) -> sg.Floats:
+def reduced(layout: Layout, totals: Floats, size: int) -> Floats:
     return merge(layout, totals, size).cut(size)

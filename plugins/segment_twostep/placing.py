@@ -3,6 +3,7 @@
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 from segment_twostep.layout import Layout
 
 _BLOCK = 8_192
@@ -16,7 +17,7 @@ def in_blocks(size: int) -> list[slice]:
 class Placer:
     """The distances of `merging` when one side is a single row, with all that does not depend on the row worked out."""
 
-    def __init__(self, layout: Layout, totals: sg.Floats) -> None:
+    def __init__(self, layout: Layout, totals: Floats) -> None:
         self.layout, self.size = layout, totals.shape[1]
         parts, whole = layout.parts(totals.copy()), layout.parts(totals.sum(1, keepdims=True))
         # A cluster with no value in a column would take any value for nothing, so it borrows everyone's values.
@@ -39,7 +40,7 @@ class Placer:
         surprise = _rise(parts.answers).repeat(layout.widths, 0) - _rise(parts.cells)
         self._cells = layout.category_weights.repeat(layout.widths)[:, None] * surprise
 
-    def closest(self, values: sg.Floats, noise: bool = False) -> tuple[sg.Ints, sg.Floats]:
+    def closest(self, values: Floats, noise: bool = False) -> tuple[Ints, Floats]:
         """Labels and distances for points' values. With `noise`, a row that is too far from every cluster gets -1.
 
         By log-likelihood, too far is when a uniform spread over the columns that the row has would explain it better.
@@ -60,7 +61,7 @@ class Placer:
         return labels, distances
 
 
-def _rise(counts: sg.Floats) -> sg.Floats:
+def _rise(counts: Floats) -> Floats:
     """(n + 1) ln(n + 1) - n ln n."""
-    rise: sg.Floats = np.log1p(counts) + counts * np.log1p(1 / np.where(counts > 0, counts, 1))
+    rise: Floats = np.log1p(counts) + counts * np.log1p(1 / np.where(counts > 0, counts, 1))
     return rise

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
+from segment.plugin import Floats, Ints
 from segment_twostep.layout import Layout
 from segment_twostep.merging import Hierarchy
 
@@ -15,7 +16,7 @@ _CLEAR_LEAD = 1.15
 _NO_DISTANCE = 1e-10  # but for rounding
 
 
-def choose_k(criterion: sg.Floats, ratios: sg.Floats) -> int:
+def choose_k(criterion: Floats, ratios: Floats) -> int:
     """SPSS's two stages. Both arrays run from k = 1; a ratio is the distance of the merge from k over that from k + 1.
 
     The criterion sets a ceiling, where its gains become small. Up to that, the largest ratio wins if it has a clear
@@ -33,7 +34,7 @@ def choose_k(criterion: sg.Floats, ratios: sg.Floats) -> int:
     return best if ratios[best - 1] > _CLEAR_LEAD * ratios[second - 1] else max(best, second)
 
 
-def drops(gains: sg.Floats, price: float) -> sg.Floats:
+def drops(gains: Floats, price: float) -> Floats:
     """For each k from 1, the gain of the split that made it over the largest later one, or half a cluster's price."""
     later = np.maximum.accumulate(np.append(gains, price / 2)[::-1])[::-1]
     return np.append(np.nan, gains / later[1:])
@@ -43,10 +44,10 @@ def drops(gains: sg.Floats, price: float) -> sg.Floats:
 class Selection:
     """Figures for each k from 1."""
 
-    log_likelihood: sg.Floats
-    parameters: sg.Ints
-    criteria: dict[str, sg.Floats]
-    ratios: sg.Floats
+    log_likelihood: Floats
+    parameters: Ints
+    criteria: dict[str, Floats]
+    ratios: Floats
     price: float  # the log-likelihood that BIC asks of one more cluster
     how: str = "where the ratio of distances is large, among those up to which the criterion still falls well"
 
@@ -66,7 +67,7 @@ class Selection:
         ratios = distances[:-1] / np.where(distances > _NO_DISTANCE, distances, np.nan)[1:]
         return cls(log_likelihood, parameters, criteria, ratios, each * prices["bic"] / 2)
 
-    def with_drops(self, ratios: sg.Floats) -> Self:
+    def with_drops(self, ratios: Floats) -> Self:
         how = "the last whose ratio of distances, here to the largest of any later split, marks a clear drop"
         return replace(self, ratios=ratios, how=f"{how}; or 1, if no split pays for itself")
 

@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 from segment_twostep.layout import Layout
 from segment_twostep.merging import Hierarchy, merge, reduced
 from segment_twostep.placing import Placer
@@ -36,7 +37,7 @@ class Solution:
     def rule(self) -> str:
         return "separated" if self.hierarchy.shares else "spss"
 
-    def labels(self, values: sg.Floats, k: int) -> sg.Ints:
+    def labels(self, values: Floats, k: int) -> Ints:
         return Placer(self.layout, self.hierarchy.cut(k)).closest(values)[0]
 
 
@@ -81,6 +82,6 @@ def _separated(layout: Layout, distinct: Distinct, most: int, max_k: int) -> Sol
     return Solution(layout, hierarchy, selection, int(clear[-1]) + 1 if len(clear) else None)
 
 
-def _alike(first: sg.Ints, second: sg.Ints, k: int) -> bool:
+def _alike(first: Ints, second: Ints, k: int) -> bool:
     table = np.bincount(first * k + second, minlength=k * k).reshape(k, k)
     return bool(min(table.max(0).sum(), table.max(1).sum()) >= _SAME_ROWS * len(first))

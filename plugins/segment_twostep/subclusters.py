@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 import segment as sg
+from segment.plugin import Floats, Ints
 from segment_twostep.layout import GRID, Layout
 from segment_twostep.merging import reduced
 from segment_twostep.placing import Placer, in_blocks
@@ -13,8 +14,8 @@ _GROWTH = 4  # each batch multiplies the rows seen by this
 
 
 class Distinct(NamedTuple):
-    values: sg.Floats
-    frequency: sg.Floats
+    values: Floats
+    frequency: Floats
     out_of: int
 
 
@@ -39,14 +40,14 @@ def distinct_rows(layout: Layout, points: sg.Points, most: int, seed: int) -> Di
     return Distinct(points.values[order[starts[kept]]], stands_for, len(starts))
 
 
-def _hashes(layout: Layout, values: sg.Floats, seed: int) -> sg.Ints:
+def _hashes(layout: Layout, values: Floats, seed: int) -> Ints:
     odd = np.random.default_rng(seed).integers(0, 2**64, len(layout.order) + 3, np.uint64) | np.uint64(1)
 
-    def of_block(block: slice) -> sg.Ints:
+    def of_block(block: slice) -> Ints:
         steps = layout.rows(values[block])
         steps[:, : layout.numbers] *= GRID
         steps[np.isnan(steps)] = 2.0**52 + 1  # beyond any z-score
-        hashes: sg.Ints = steps.astype(np.int64).view(np.uint64) @ odd[3:] + odd[0]
+        hashes: Ints = steps.astype(np.int64).view(np.uint64) @ odd[3:] + odd[0]
         for multiplier in odd[1:3]:  # so that rows on a lattice do not get hashes on one
             hashes = (hashes ^ (hashes >> np.uint64(32))) * multiplier
         return hashes
@@ -54,7 +55,7 @@ def _hashes(layout: Layout, values: sg.Floats, seed: int) -> sg.Ints:
     return np.concatenate(sg.in_parallel(of_block, in_blocks(len(values)), len(values), "Ordering rows: block"))
 
 
-def subclusters(layout: Layout, distinct: Distinct, most: int) -> sg.Floats:
+def subclusters(layout: Layout, distinct: Distinct, most: int) -> Floats:
     """The first rows are a subcluster each. Before each further batch the closest subclusters merge until half are
     left. The rows of the batch that fit worst then fill the free places, and the others join their closest.
     """

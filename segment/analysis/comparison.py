@@ -11,33 +11,33 @@ import polars as pl
 from segment.analysis import running
 from segment.analysis.disclosure import curve_steps
 from segment.analysis.supervised import design_of
-from segment.arrays import Flags, Floats
-from segment.data.columns import as_list
-from segment.data.leakage import leak_notes
-from segment.data.reading import Data, load_table, read_options, refuse_others
-from segment.data.roles import Names, advice, declare, level_keywords
-from segment.data.sample import Omissions, Sample, choose_event, draw_sample
-from segment.errors import SegmentError, unknown
-from segment.evaluation.ranking import GRID, Ranking, curve_charts, rank
-from segment.page import Page, Sheet
+from segment.base.arrays import Flags, Floats
+from segment.base.errors import SegmentError, unknown
+from segment.base.page import Page, Sheet
+from segment.base.wording import counted, listed
+from segment.base.work import with_progress
+from segment.columns.leakage import leak_notes
+from segment.columns.roles import Names, advice, declare, level_keywords
+from segment.columns.sample import Omissions, Sample, choose_event, draw_sample
+from segment.io.reading import Data, load_table, read_options, refuse_others
+from segment.io.values import as_list
+from segment.models.result import Result
+from segment.outcomes.ranking import GRID, Ranking, curve_charts, rank
 from segment.registry.catalog import current
 from segment.registry.configured import configure
 from segment.registry.contracts import Splitter
 from segment.registry.points import Design
 from segment.registry.settings import checked
-from segment.result import Result
 from segment.trees.fitting import fit
 from segment.trees.folds import folds_of
 from segment.trees.nodes import values_of
 from segment.trees.options import TreeOptions
-from segment.wording import counted, listed
-from segment.work import with_progress
 
 METHODS = ("chaid", "cart", "logistic", "discriminant")
 
 
 class Guess(NamedTuple):
-    chances: Floats  # held-out rows x classes
+    probabilities: Floats  # held-out rows x classes
     blanks: Mapping[str, Flags]  # by column, the rows that the method could not use
 
 
@@ -80,7 +80,7 @@ def compare(
         happened = held_out.outcome == chosen
         for name in list(trials):
             try:
-                chances, blanks = classifiers[name](training, held_out)
+                probabilities, blanks = classifiers[name](training, held_out)
             except SegmentError as error:
                 notes.append(f"{name} could not be fitted, and is left out: {error}")
                 del trials[name]
@@ -88,10 +88,10 @@ def compare(
             unusable[name] += int(np.any(list(blanks.values()), axis=0).sum())
             lacking[name].update({column: int(rows.sum()) for column, rows in blanks.items()})
             wrong, squares = (
-                cases @ (chances.argmax(1) != held_out.outcome),
-                cases @ (chances[:, chosen] - happened) ** 2,
+                cases @ (probabilities.argmax(1) != held_out.outcome),
+                cases @ (probabilities[:, chosen] - happened) ** 2,
             )
-            trials[name].append((rank(chances[:, chosen], cases * happened, cases), wrong, squares, cases.sum()))
+            trials[name].append((rank(probabilities[:, chosen], cases * happened, cases), wrong, squares, cases.sum()))
     outcome = f"{sample.target.name} = {sample.target.categories[chosen]}"
     if sample.classes > 2:
         notes.append(f"The AUC, the Brier score, the lift and the curves are for {outcome} against the rest.")
@@ -153,14 +153,16 @@ def _classifier(name: str, settings: dict[str, Any]) -> Classifier:
         missing = np.isnan(points.values) & (not method.method.takes_missing)
         usable = np.flatnonzero(~missing.any(1))
         totals = np.bincount(training.outcome, training.frequency, training.classes)
-        chances = np.tile(totals / totals.sum(), (len(held_out), 1))
+        probabilities = np.tile(totals / totals.sum(), (len(held_out), 1))
         if len(usable):
             codes = np.array([held_out.target.categories.index(c) for c in design.classes])
-            chances[usable] = 0
-            chances[np.ix_(usable, codes)] = method.guarded(method.method.predict, Design(points.take(usable)), state)
+            probabilities[usable] = 0
+            probabilities[np.ix_(usable, codes)] = method.guarded(
+                method.method.predict, Design(points.take(usable)), state
+            )
         owners = np.array(points.columns)
         lacking = dict.fromkeys(owners[missing.any(0)].tolist())
-        return Guess(chances, {column: np.asarray(missing[:, owners == column].any(1)) for column in lacking})
+        return Guess(probabilities, {column: np.asarray(missing[:, owners == column].any(1)) for column in lacking})
 
     return by_analysis
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from segment.arrays import Floats, Ints
-from segment.evaluation.ranking import GRID, Ranking
-from segment.page import Chart, Page, Sheet
+from segment.base.arrays import Floats, Ints
+from segment.base.page import Chart, Page, Sheet
+from segment.base.tabulating import whole_counts
+from segment.outcomes.ranking import GRID, Ranking
 from segment.registry.points import Design
-from segment.tabulating import whole_counts
 
 
 def guarded(page: Page, design: Design) -> Page:

@@ -7,20 +7,20 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from segment.arrays import Floats, Ints
-from segment.contents import Contents
-from segment.data.columns import Column
-from segment.data.encoding import conform, floats_of
-from segment.data.table import Table
-from segment.errors import SegmentError
-from segment.model import Scores
+from segment.base.arrays import Floats, Ints
+from segment.base.contents import Contents
+from segment.base.errors import SegmentError
+from segment.base.tabulating import spread_out
+from segment.base.wording import counted
+from segment.columns.column import Column
+from segment.columns.encoding import conform, floats_of
+from segment.io.table import Table
+from segment.models.model import Scores
+from segment.models.result import Result, ResultRecord
 from segment.proximity.space import Space
 from segment.registry.configured import reconfigure
 from segment.registry.point_contracts import Analysis
 from segment.registry.points import Design
-from segment.result import Result, ResultRecord
-from segment.tabulating import spread_out
-from segment.wording import counted
 
 
 class AnalysisRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -37,12 +37,12 @@ class AnalysisRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unk
     by: Column | None = None
 
 
-def decide(chances: Floats, event: int | None, cutoff: float | None, costs: Floats | None) -> Ints:
+def decide(probabilities: Floats, event: int | None, cutoff: float | None, costs: Floats | None) -> Ints:
     """The class of least expected cost; or, given a cutoff, the event from there on and else the likeliest other."""
     if cutoff is None or event is None:
-        return _greatest(chances.T if costs is None else -costs.T @ chances.T)
-    others = _greatest(np.where(np.arange(chances.shape[1])[:, None] == event, -1, chances.T))
-    return np.where(chances[:, event] >= cutoff, event, others)
+        return _greatest(probabilities.T if costs is None else -costs.T @ probabilities.T)
+    others = _greatest(np.where(np.arange(probabilities.shape[1])[:, None] == event, -1, probabilities.T))
+    return np.where(probabilities[:, event] >= cutoff, event, others)
 
 
 def _greatest(by_class: Floats) -> Ints:
@@ -117,5 +117,7 @@ class Fitted(Result):
         if not target.is_categorical:
             return pl.DataFrame({"prediction": found})
         chosen = decide(found, record.event, record.cutoff, None if record.costs is None else np.array(record.costs))
-        chances = [pl.Series(f"p_{name}", column) for name, column in zip(target.categories, found.T, strict=True)]
-        return pl.DataFrame([target.typed_categories().gather(chosen).alias("prediction"), *chances])
+        probabilities = [
+            pl.Series(f"p_{name}", column) for name, column in zip(target.categories, found.T, strict=True)
+        ]
+        return pl.DataFrame([target.typed_categories().gather(chosen).alias("prediction"), *probabilities])

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from segment.arrays import Ints
-from segment.data.encoding import Feature, floats_of, learn
-from segment.data.frames import as_series
-from segment.data.sample import Omissions
-from segment.data.table import Reading, ReadOptions, Table
-from segment.errors import SegmentError, unknown
-from segment.page import Chart, Page, Sheet
+from segment.base.arrays import Ints
+from segment.base.errors import SegmentError, unknown
+from segment.base.page import Chart, Page, Sheet
+from segment.base.wording import counted, listed
+from segment.base.work import require_memory
+from segment.columns.encoding import Feature, floats_of, learn
+from segment.columns.sample import Omissions
+from segment.io.frames import as_series
+from segment.io.table import Reading, ReadOptions, Table
 from segment.registry.catalog import current
 from segment.registry.configured import Configured, configure
 from segment.registry.point_contracts import Analysis, Fit
 from segment.registry.points import Design, Points
-from segment.wording import counted, listed
-from segment.work import require_memory
 
 _MOST_GROUPS = 200
 

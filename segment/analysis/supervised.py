@@ -10,25 +10,25 @@ import numpy as np
 from segment.analysis import running
 from segment.analysis.disclosure import curve_steps, guarded
 from segment.analysis.model import AnalysisRecord, Fitted, decide
-from segment.arrays import Floats, tally
-from segment.contents import Contents
-from segment.data.columns import label_of
-from segment.data.leakage import leak_notes
-from segment.data.reading import Data, load_table, read_options
-from segment.data.roles import Names, advice, declare, level_keywords
-from segment.data.sample import Omissions, Sample, choose_event, draw_sample, passed_over, with_present_classes
-from segment.errors import SegmentError, unknown
-from segment.evaluation.classification import classification_sheet, cost_matrix, measures
-from segment.evaluation.ranking import curve_charts, rank
-from segment.page import Chart, Sheet
+from segment.base.arrays import Floats, tally
+from segment.base.contents import Contents
+from segment.base.errors import SegmentError, unknown
+from segment.base.page import Chart, Sheet
+from segment.base.tabulating import frame_of, whole_counts
+from segment.base.wording import listed, percent
+from segment.columns.leakage import leak_notes
+from segment.columns.roles import Names, advice, declare, level_keywords
+from segment.columns.sample import Omissions, Sample, choose_event, draw_sample, passed_over, with_present_classes
+from segment.io.reading import Data, load_table, read_options
+from segment.io.values import label_of
+from segment.models.result import ResultRecord
+from segment.outcomes.classification import classification_sheet, cost_matrix, measures
+from segment.outcomes.ranking import curve_charts, rank
 from segment.proximity.space import Space, learn_space, level_rule
 from segment.registry.configured import Configured
 from segment.registry.point_contracts import Analysis, Fit
 from segment.registry.points import Design
 from segment.registry.settings import Settings, about, checked
-from segment.result import ResultRecord
-from segment.tabulating import frame_of, whole_counts
-from segment.wording import listed, percent
 
 
 class RegressOptions(Settings, frozen=True):
@@ -197,20 +197,23 @@ def _classification(
     assert method.method.predict is not None
     assert design.outcome is not None
     assert design.event is not None
-    chances, size = np.asarray(method.guarded(method.method.predict, Design(design.points), state)), len(design.classes)
+    probabilities, size = (
+        np.asarray(method.guarded(method.method.predict, Design(design.points), state)),
+        len(design.classes),
+    )
     frequency, cutoff = design.points.frequency, design.cutoff
-    keys = design.outcome.astype(np.intp) * size + decide(chances, design.event, cutoff, design.costs)
+    keys = design.outcome.astype(np.intp) * size + decide(probabilities, design.event, cutoff, design.costs)
     table = tally(keys, size * size, frequency).reshape(size, size)
     cases = design.points.cases
     events = cases * (design.outcome == design.event)
-    ranking = rank(chances[:, design.event], events, cases)
+    ranking = rank(probabilities[:, design.event], events, cases)
     assert ranking is not None
     rule = "the class of least expected cost" if cutoff is None else f"the event from a probability of {cutoff:g}"
     sheet = classification_sheet(table, design.classes, f"On the training rows, predicting {rule}.")
     steps = curve_steps(ranking, events.sum(), cases.sum())
     parts: list[Sheet | Chart] = [
         replace(sheet, quoted_in=["Classed rightly"]),
-        _cutoffs(chances[:, design.event], events, cases),
+        _cutoffs(probabilities[:, design.event], events, cases),
         *(chart.resting_on(steps) for chart in curve_charts({"Training": ranking}, outcome)),
     ]
     return measures(table, design.event) | {"auc": ranking.auc}, parts

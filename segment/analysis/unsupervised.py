@@ -9,17 +9,17 @@ import polars as pl
 
 from segment.analysis import running
 from segment.analysis.model import AnalysisRecord, Fitted, dimension_columns
-from segment.contents import Contents
-from segment.data.reading import Data, load_table, read_options
-from segment.data.roles import Names, declare, level_keywords, resolve_names
-from segment.data.table import Table
-from segment.errors import SegmentError
+from segment.base.contents import Contents
+from segment.base.errors import SegmentError
+from segment.base.tabulating import spread_out
+from segment.columns.roles import Names, declare, level_keywords, resolve_names
+from segment.io.reading import Data, load_table, read_options
+from segment.io.table import Table
+from segment.models.result import ResultRecord
 from segment.proximity.preparing import SpaceOptions, measure_settings, prepare, side_points, space_options
 from segment.proximity.space import learn_space
 from segment.registry.points import Design
 from segment.registry.settings import Settings, about, checked
-from segment.result import ResultRecord
-from segment.tabulating import spread_out
 
 
 class ReduceOptions(Settings, frozen=True):

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segment.arrays import Array, Floats, Ints
+from segment.base.arrays import Array, Floats, Ints
 from segment.binning.record import ColumnBins
-from segment.data.divisions import Test, in_order_of_appearance, named_groups
-from segment.data.encoding import Feature
-from segment.data.ranks import bin_starts
-from segment.data.rounding import roundest
-from segment.data.sample import Sample
-from segment.data.summary import Summary
+from segment.columns.divisions import Test, in_order_of_appearance, named_groups
+from segment.columns.encoding import Feature
+from segment.columns.ranks import bin_starts
+from segment.columns.rounding import roundest
+from segment.columns.sample import Sample
+from segment.outcomes.summary import Summary
 from segment.registry.configured import Configured
 from segment.registry.contracts import Discretizer
 from segment.registry.inputs import CountTable, Distribution, Task

@@ -6,19 +6,19 @@ from typing import Any
 
 import polars as pl
 
-from segment.arrays import Ints, tally
+from segment.base.arrays import Ints, tally
+from segment.base.page import Page
+from segment.base.work import in_parallel
 from segment.binning import tables
 from segment.binning.presentation import page_of, stability_page
 from segment.binning.record import BinningRecord, ColumnBins, Output
-from segment.data.columns import Column
-from segment.data.encoding import conform
-from segment.data.interpretation import interpret
-from segment.data.lazy import is_lazy
-from segment.data.reading import Data, checked_reading, open_with
-from segment.data.table import Table, with_rows
-from segment.model import Model, Scores
-from segment.page import Page
-from segment.work import in_parallel
+from segment.columns.column import Column
+from segment.columns.encoding import conform
+from segment.io.interpretation import interpret
+from segment.io.lazy import is_lazy
+from segment.io.reading import Data, checked_reading, open_with
+from segment.io.table import Table, with_rows
+from segment.models.model import Model, Scores
 
 
 class Binning(Model):
@@ -80,7 +80,7 @@ class Binning(Model):
         Lazy data gives a lazy frame of the same engine, and anything else a polars frame.
         """
         if is_lazy(data):
-            from segment.engines.scoring import transform
+            from segment.sources.scoring import transform
 
             return transform(self, data, into or self.record.options.into, checked_reading(reading))
         table = open_with(data, reading)

@@ -4,10 +4,10 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from segment.base.page import Chart, Page, Series, Sheet
+from segment.base.wording import counted, figure, listed, percent
 from segment.binning.record import BinningRecord, ColumnBins
 from segment.binning.tables import column_table, columns_table, ranked
-from segment.page import Chart, Page, Series, Sheet
-from segment.wording import counted, figure, listed, percent
 
 _MOST_BARS = 25
 _HEADINGS = {"column": "Column", "bin": "Bin", "n": "Cases", "share": "Share", "rate": "Rate", "mean": "Mean"}

@@ -6,12 +6,12 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from segment.arrays import Array, Floats, Ints, code_type, looked_up
-from segment.data.columns import Column
-from segment.data.divisions import Test, branch
-from segment.data.sample import Omissions
-from segment.data.summary import Summary
-from segment.errors import SegmentError, unknown
+from segment.base.arrays import Array, Floats, Ints, code_type, looked_up
+from segment.base.errors import SegmentError, unknown
+from segment.columns.column import Column
+from segment.columns.divisions import Test, branch
+from segment.columns.sample import Omissions
+from segment.outcomes.summary import Summary
 from segment.registry.settings import Settings, about
 
 Output = Literal["labels", "numbers", "woe"]

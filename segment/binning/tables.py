@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from segment.arrays import Floats
+from segment.base.arrays import Floats
+from segment.base.tabulating import frame_of, masked_rows, whole_counts
 from segment.binning.record import BinningRecord, ColumnBins
-from segment.evaluation.ranking import mean_interval, stability_terms, stability_verdict, wilson
-from segment.tabulating import frame_of, masked_rows, whole_counts
+from segment.outcomes.ranking import mean_interval, stability_terms, stability_verdict, wilson
 
 
 def strength(bins: ColumnBins, event: int | None) -> float:

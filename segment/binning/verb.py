@@ -7,24 +7,25 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import msgspec
 import polars as pl
 
+from segment.base.errors import SegmentError
+from segment.base.wording import listed, quoted
+from segment.base.work import in_parallel
 from segment.binning.fitting import Binner, SortedRows, Wanted
 from segment.binning.model import Binning
 from segment.binning.record import BinningOptions, BinningRecord, ColumnBins
-from segment.data.columns import Column, kind_of
-from segment.data.encoding import Feature, points_on
-from segment.data.leakage import leak_notes
-from segment.data.reading import Data, load_table, read_options
-from segment.data.roles import LevelRule, Names, Ordinals, Roles, SetAside, advice, declare
-from segment.data.sample import Omissions, Sample, choose_event, draw_sample, passed_over
-from segment.data.screening import inferred_level
-from segment.data.table import ReadOptions, Table
-from segment.errors import SegmentError
+from segment.columns.column import Column
+from segment.columns.encoding import Feature, points_on
+from segment.columns.leakage import leak_notes
+from segment.columns.roles import LevelRule, Names, Ordinals, Roles, SetAside, advice, declare
+from segment.columns.sample import Omissions, Sample, choose_event, draw_sample, passed_over
+from segment.columns.screening import inferred_level
+from segment.io.reading import Data, load_table, read_options
+from segment.io.table import ReadOptions, Table
+from segment.io.values import kind_of
 from segment.registry.configured import configure
 from segment.registry.contracts import Discretizer
 from segment.registry.inputs import Level
 from segment.registry.settings import checked, declared
-from segment.wording import listed, quoted
-from segment.work import in_parallel
 
 Points = Mapping[str, Any] | Iterable[Any] | None  # for each column, or the same for all
 _KEYWORDS = (

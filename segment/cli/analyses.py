@@ -8,17 +8,17 @@ import polars as pl
 from segment.analysis.comparison import METHODS, compare
 from segment.analysis.supervised import ClassifyOptions, RegressOptions, classify, regress
 from segment.analysis.unsupervised import ReduceOptions, correlate, reduce
+from segment.base.errors import SegmentError
+from segment.base.wording import listed
 from segment.cli.arguments import Command, Given, Parser
 from segment.cli.fitting import add_data, add_method, add_target, fit_and_deliver
 from segment.cli.output import tell_notes
 from segment.cli.points import add_space
 from segment.clustering.model import Clustering
-from segment.data.table import Table
-from segment.errors import SegmentError
-from segment.export.saved import load
-from segment.model import Model
+from segment.io.table import Table
+from segment.loading.saved import load
+from segment.models.model import Model
 from segment.registry.settings import Settings
-from segment.wording import listed
 
 _PREDICTORS = ("predictors", "The columns to predict from. Default: all that are usable.")
 _COLUMNS = ("columns", "The columns to use. Default: all that suit the method.")

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, NoReturn
 
 import msgspec.inspect
 
-from segment.data.table import ReadOptions
-from segment.errors import SegmentError, unknown
+from segment.base.errors import SegmentError, unknown
+from segment.io.table import ReadOptions
 from segment.registry.catalog import current
 from segment.registry.settings import Setting, Settings, declared
 

@@ -5,7 +5,7 @@ from typing import Any
 from segment.binning.record import BinningOptions
 from segment.cli.arguments import Command, Given, Parser
 from segment.cli.fitting import add_data, add_method, add_target, fit_and_deliver
-from segment.engines.verbs import discretize
+from segment.sources.verbs import discretize
 
 
 def _declare(parser: Parser) -> None:

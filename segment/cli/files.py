@@ -2,12 +2,12 @@
 
 import polars as pl
 
+from segment.base.page import Sheet
+from segment.base.wording import counted, shortened
 from segment.cli.arguments import Command, Given, Parser, add_levels, add_reading, with_orders
-from segment.data.inspection import inspect
-from segment.data.reading import load_table, read_options
-from segment.page import Sheet
+from segment.columns.inspection import inspect
+from segment.io.reading import load_table, read_options
 from segment.render.text import bullets, table_lines
-from segment.wording import counted, shortened
 
 
 def _declare(parser: Parser) -> None:

@@ -5,17 +5,17 @@ from typing import Any
 
 import msgspec
 
+from segment.base.wording import listed
 from segment.cli.arguments import Given, Parser, add_levels, add_methods, add_reading, add_settings, with_orders
 from segment.cli.output import Outputs, add_outputs
 from segment.cli.streaming import stream_scores
-from segment.data.interpretation import interpret
-from segment.data.lazy import files_of
-from segment.data.reading import open_table, read_options
-from segment.export.rows import write_rows
-from segment.model import Model
+from segment.io.interpretation import interpret
+from segment.io.lazy import files_of
+from segment.io.reading import open_table, read_options
+from segment.io.writing import write_rows
+from segment.models.model import Model
 from segment.registry.catalog import current
 from segment.registry.settings import Settings
-from segment.wording import listed
 
 
 def add_data(

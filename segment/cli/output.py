@@ -4,13 +4,13 @@ import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from segment.base.errors import SegmentError
+from segment.base.files import PICTURE_FORMATS, all_or_none, check_destination, format_of
 from segment.cli.arguments import Given, Parser, take
-from segment.data.lazy import files_of
-from segment.errors import SegmentError
-from segment.export import rows
-from segment.export.saved import check_model_path
-from segment.files import PICTURE_FORMATS, all_or_none, check_destination, format_of
-from segment.model import Model
+from segment.io import writing
+from segment.io.lazy import files_of
+from segment.models.model import Model
+from segment.models.saving import check_model_path
 from segment.render import reports
 from segment.render.text import as_text, bullets, printable
 from segment.trees.model import Tree
@@ -63,7 +63,7 @@ class Outputs:
         formats = {
             "report": (reports.FORMATS, "a report"),
             "draw": (PICTURE_FORMATS, "a picture"),
-            "output": (rows.FORMATS, "rows"),
+            "output": (writing.FORMATS, "rows"),
         }
         files = [file for location in inputs if location for file in files_of(location) or [Path(location)]]
         for name, path in self.paths.items():

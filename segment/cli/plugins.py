@@ -1,10 +1,10 @@
 """Commands about plugins."""
 
+from segment.base.errors import SegmentError
+from segment.base.page import Sheet
 from segment.cli.arguments import Command, Given, Parser
-from segment.errors import SegmentError
-from segment.kit.checks import run_checks
-from segment.kit.scaffold import new_plugin
-from segment.page import Sheet
+from segment.plugin.checks import run_checks
+from segment.plugin.scaffold import new_plugin
 from segment.registry.catalog import methods
 from segment.registry.kinds import KINDS
 from segment.render.text import table_lines

@@ -4,7 +4,7 @@ from segment.cli.arguments import Command, Given, Parser, add_methods, add_setti
 from segment.cli.fitting import add_data, add_method, fit_and_deliver
 from segment.clustering.model import Clustering
 from segment.clustering.verb import ClusterOptions, cluster
-from segment.model import Model
+from segment.models.model import Model
 from segment.proximity.peer_search import PeerOptions, peers
 from segment.proximity.preparing import SpaceOptions
 from segment.proximity.verbs import distances

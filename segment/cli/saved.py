@@ -2,14 +2,14 @@
 
 import sys
 
+from segment.base.errors import SegmentError
 from segment.cli.arguments import Command, Given, Parser, add_reading
 from segment.cli.output import Outputs, add_outputs, add_rows_output, tell, tell_notes
 from segment.cli.streaming import stream_scores
-from segment.data.lazy import files_of
-from segment.data.reading import open_table, read_options
-from segment.errors import SegmentError
-from segment.export.rows import write_rows
-from segment.export.saved import load
+from segment.io.lazy import files_of
+from segment.io.reading import open_table, read_options
+from segment.io.writing import write_rows
+from segment.loading.saved import load
 from segment.render.text import as_text
 
 

@@ -6,13 +6,13 @@ from threading import Lock
 
 import polars as pl
 
-from segment.data.lazy import scan, scanning
-from segment.data.table import ReadOptions, Table
-from segment.errors import SegmentError
-from segment.files import format_of, replacing
-from segment.model import Model, Scores
-from segment.page import Page
-from segment.wording import counted
+from segment.base.errors import SegmentError
+from segment.base.files import format_of, replacing
+from segment.base.page import Page
+from segment.base.wording import counted
+from segment.io.lazy import scan, scanning
+from segment.io.table import ReadOptions, Table
+from segment.models.model import Model, Scores
 
 _FORMATS = ("csv", "parquet")
 _ROWS_FOR_DRIFT = 100_000
@@ -39,7 +39,7 @@ class _Watcher:
 
 def stream_scores(model: Model, location: str, options: ReadOptions, path: str | None) -> tuple[Page | None, list[str]]:
     """Write the rows with their results. Returns the remarks on drift, and notes."""
-    from segment.engines.scoring import in_batches
+    from segment.sources.scoring import in_batches
 
     if path is None:
         raise SegmentError(f"The scores for {location} need a file. Name one with -o, ending in .parquet or .csv.")

@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+from segment.base.errors import SegmentError
+from segment.base.files import replacing
+from segment.base.page import Sheet
 from segment.cli.arguments import (
     Command,
     Given,
@@ -11,14 +14,11 @@ from segment.cli.arguments import (
 )
 from segment.cli.fitting import add_data, add_method, add_target, fit_and_deliver
 from segment.cli.output import Outputs, add_outputs
-from segment.data.examples import example
-from segment.engines.verbs import tree
-from segment.errors import SegmentError
-from segment.export.saved import load
-from segment.files import replacing
-from segment.model import Model
-from segment.page import Sheet
+from segment.io.examples import example
+from segment.loading.saved import load
+from segment.models.model import Model
 from segment.render.text import table_lines
+from segment.sources.verbs import tree
 from segment.trees.model import Tree
 from segment.trees.options import TreeOptions
 

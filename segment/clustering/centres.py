@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from segment.arrays import Floats, Ints
+from segment.base.arrays import Floats, Ints
+from segment.base.work import in_parallel, one_blas_thread
 from segment.registry.point_contracts import Centres
 from segment.registry.points import Points
-from segment.work import in_parallel, one_blas_thread
 
 _BLOCK = 8_192
 _ROUNDING = 1e-9

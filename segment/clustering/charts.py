@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import polars as pl
 
-from segment.arrays import Floats, Ints, sample_rows
+from segment.base.arrays import Floats, Ints, sample_rows
+from segment.base.page import Chart, Series
 from segment.clustering.hierarchy import leaf_order
-from segment.page import Chart, Series
 from segment.proximity.widths import silhouette_widths
 from segment.registry.points import Points
 

@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from segment.arrays import Floats
+from segment.base.arrays import Floats
+from segment.base.errors import SegmentError
+from segment.base.page import Page, Sheet
+from segment.base.tabulating import whole_counts
+from segment.base.wording import counted, format_p, percent
+from segment.base.work import require_memory
 from segment.clustering.quality import cross_table
-from segment.data.encoding import floats_of, learn
-from segment.data.frames import as_series
-from segment.data.table import Reading
-from segment.errors import SegmentError
-from segment.page import Page, Sheet
-from segment.result import Result
-from segment.tabulating import whole_counts
-from segment.wording import counted, p_value, percent
-from segment.work import require_memory
+from segment.columns.encoding import floats_of, learn
+from segment.io.frames import as_series
+from segment.io.table import Reading
+from segment.models.result import Result
 
 
 def agreement(first: Any, second: Any) -> Result:
@@ -63,7 +63,7 @@ def _entropy(cells: Floats) -> float:
 def outside_page(profile: pl.DataFrame, tests: pl.DataFrame, own: list[Sheet], notes: list[str]) -> Page:
     findings = [
         f"{row['column']} {'differs' if row['p'] <= 0.05 else 'does not clearly differ'} between the clusters "
-        f"({p_value(row['p'])}); they account for {percent(max(row['strength'], 0), 0)} of its variation."
+        f"({format_p(row['p'])}); they account for {percent(max(row['strength'], 0), 0)} of its variation."
         for row in tests.drop_nulls("strength").head(5).iter_rows(named=True)
     ]
     shown = profile.drop("effect").sort("column", maintain_order=True)

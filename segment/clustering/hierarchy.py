@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from segment.arrays import Flags, Floats, Ints
+from segment.base.arrays import Flags, Floats, Ints
+from segment.base.tabulating import frame_of
+from segment.base.work import in_parallel
 from segment.proximity.metric import row_blocks, stripes
 from segment.registry.points import Points
-from segment.tabulating import frame_of
-from segment.work import in_parallel
 
 
 def _labels(linkage: Floats, kept: Flags) -> Ints:

@@ -10,7 +10,13 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from segment.arrays import Array, Floats, Ints
+from segment.base.arrays import Array, Floats, Ints
+from segment.base.contents import Contents
+from segment.base.errors import SegmentError
+from segment.base.files import PathLike
+from segment.base.page import Chart, Page, Sheet
+from segment.base.tabulating import frame_of, spread_out
+from segment.base.wording import counted, listed
 from segment.clustering import charts, hierarchy, presentation
 from segment.clustering.comparing import outside_page
 from segment.clustering.profiles import describe
@@ -18,26 +24,20 @@ from segment.clustering.quality import assess, resampled_jaccard
 from segment.clustering.record import ClusteringRecord
 from segment.clustering.running import assign, hard, numbering
 from segment.clustering.training import Training, training_of
-from segment.contents import Contents
-from segment.data.columns import Column
-from segment.data.reading import Data, load_table
-from segment.data.roles import Names, declare, level_keywords
-from segment.data.sample import draw_sample
-from segment.data.table import Table
-from segment.errors import SegmentError
-from segment.files import PathLike
-from segment.model import Model, Scores
-from segment.page import Chart, Page, Sheet
+from segment.columns.column import Column
+from segment.columns.roles import Names, declare, level_keywords
+from segment.columns.sample import draw_sample
+from segment.io.reading import Data, load_table
+from segment.io.table import Table
+from segment.models.model import Model, Scores
+from segment.models.result import Result, builders_of
 from segment.proximity.metric import FittedMetric
 from segment.proximity.space import learn_space
 from segment.registry.configured import Configured, reconfigure
 from segment.registry.point_contracts import Centres, Clusterer, Measure
 from segment.registry.points import Points, Request
-from segment.result import Result, builders_of
-from segment.tabulating import frame_of, spread_out
 from segment.trees.model import Tree
 from segment.trees.verb import tree
-from segment.wording import counted, listed
 
 _COSTLY = (
     "silhouette",
@@ -272,10 +272,10 @@ class Clustering(Model):
             notes.append(f"{listed(used)} helped to form the clusters, so a test of it means nothing.")
         own = []
         if method.method.compare and record.fit["soft"]:
-            chances = self._assigned(training.prepared.points, training.covariates)[:, np.argsort(record.numbers)]
+            probabilities = self._assigned(training.prepared.points, training.covariates)[:, np.argsort(record.numbers)]
             own = method.guarded(
                 method.method.compare,
-                chances,
+                probabilities,
                 learn_space(sample.features, "mixed", None).points(sample.features, frequency),
             )
         return Result.of(

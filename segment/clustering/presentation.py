@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from segment.base.page import Chart, Page, Series, Sheet
+from segment.base.tabulating import frame_of, has_small_cell, masked_rows, whole_counts
+from segment.base.wording import counted, figure, listed, percent
 from segment.clustering.profiles import in_words
 from segment.clustering.quality import NO_EVIDENCE
 from segment.clustering.record import ClusteringRecord
-from segment.page import Chart, Page, Series, Sheet
-from segment.result import masked
-from segment.tabulating import frame_of, has_small_cell, masked_rows, whole_counts
-from segment.wording import counted, figure, listed, percent
+from segment.models.result import masked
 
 _FIGURES = {
     "within_ss": "Within-cluster sum of squares",

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from segment.arrays import Floats, Ints
+from segment.base.arrays import Floats, Ints
+from segment.base.tails import log_chi_square, log_f
+from segment.base.wording import figure, listed, percent
+from segment.base.work import in_parallel
 from segment.clustering.centres import counts_by_cluster, totals_by_cluster
-from segment.data.columns import Column
-from segment.data.encoding import Feature, floats_of
-from segment.evaluation.ranking import mean_interval
-from segment.tails import log_chi_square, log_f
-from segment.wording import figure, listed, percent
-from segment.work import in_parallel
+from segment.columns.column import Column
+from segment.columns.encoding import Feature, floats_of
+from segment.outcomes.ranking import mean_interval
 
 _FIGURES = ("n", "mean", "sd", "low", "high", "share", "overall", "effect")
 _PROFILE = {"cluster": pl.Int64, "column": pl.String, "category": pl.String, **dict.fromkeys(_FIGURES, pl.Float64)}

@@ -6,16 +6,16 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from segment.arrays import Floats, Ints, sample_rows
+from segment.base.arrays import Floats, Ints, sample_rows
+from segment.base.errors import SegmentError
+from segment.base.work import with_progress
 from segment.clustering.centres import totals_by_cluster, variation
 from segment.clustering.reference import Reference
 from segment.clustering.running import mean_width, run
-from segment.errors import SegmentError
 from segment.proximity.widths import silhouette_widths
 from segment.registry.configured import Configured
 from segment.registry.point_contracts import Clusterer
 from segment.registry.points import Points, Request
-from segment.work import with_progress
 
 EXACT_ROWS = 10_000
 _REFERENCE_ROWS = 1_000

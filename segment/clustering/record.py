@@ -4,11 +4,11 @@ from typing import Any
 
 import msgspec
 
+from segment.base.contents import Contents
 from segment.clustering.quality import Quality
-from segment.contents import Contents
-from segment.data.roles import Roles
-from segment.data.sample import Omissions
-from segment.data.table import ReadOptions
+from segment.columns.roles import Roles
+from segment.columns.sample import Omissions
+from segment.io.table import ReadOptions
 from segment.proximity.preparing import SpaceOptions
 from segment.proximity.space import Space
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from segment.arrays import Floats
+from segment.base.arrays import Floats
 from segment.registry.points import Points
 
 _SEGMENTS = 40

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from segment.arrays import Array, Floats, Ints, sample_rows
+from segment.base.arrays import Array, Floats, Ints, sample_rows
+from segment.base.errors import SegmentError
+from segment.base.page import Chart, Series, Sheet
+from segment.base.wording import counted
+from segment.base.work import require_memory, with_progress
 from segment.clustering.centres import means_and_modes, nearest_centre, variation
 from segment.clustering.hierarchy import cut_into
-from segment.errors import SegmentError
-from segment.page import Chart, Series, Sheet
 from segment.proximity.metric import FittedMetric
 from segment.proximity.widths import silhouette_widths
 from segment.registry.configured import Configured
 from segment.registry.point_contracts import Centres, Clusterer, Clusters, State
 from segment.registry.points import Points, Request
-from segment.wording import counted
-from segment.work import require_memory, with_progress
 
 _ROWS_TO_CHOOSE_K = 3_000
 _LEAST_SECOND_CLUSTER = 0.02

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
+from segment.base.errors import SegmentError
 from segment.clustering.record import ClusteringRecord
-from segment.data.table import Table
-from segment.errors import SegmentError
+from segment.io.table import Table
 from segment.proximity.preparing import Prepared, prepare
 from segment.registry.point_contracts import Clusterer
 from segment.registry.points import Points

@@ -5,23 +5,23 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from segment.arrays import sample_rows
+from segment.base.arrays import sample_rows
+from segment.base.contents import Contents
+from segment.base.errors import SegmentError
+from segment.base.wording import counted, listed
+from segment.base.work import one_blas_thread
 from segment.clustering.model import Clustering
 from segment.clustering.record import ClusteringRecord
 from segment.clustering.running import Outcome, assign, goes_by_rows, numbering, run
 from segment.clustering.training import Training
-from segment.contents import Contents
-from segment.data.reading import Data, load_table, read_options
-from segment.data.roles import Names, Roles, declare, level_keywords, resolve_names
-from segment.data.table import ReadOptions, Table
-from segment.errors import SegmentError
+from segment.columns.roles import Names, Roles, declare, level_keywords, resolve_names
+from segment.io.reading import Data, load_table, read_options
+from segment.io.table import ReadOptions, Table
 from segment.proximity.preparing import Prepared, measure_settings, prepare, side_points, space_options
 from segment.registry.configured import configure
 from segment.registry.point_contracts import Clusterer
 from segment.registry.points import Points, Request
 from segment.registry.settings import Settings, about, checked, declared
-from segment.wording import counted, listed
-from segment.work import one_blas_thread
 
 _COLLINEAR = 0.95
 _OUTLYING = 5.0  # standard deviations

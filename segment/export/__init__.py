@@ -1,1 +1,1 @@
-"""Models and results in forms that other programs read."""
+"""Exporters, and what SQL needs to read a column."""

@@ -8,7 +8,7 @@ from functools import cache
 import sqlglot
 from sqlglot import exp
 
-from segment.errors import SegmentError, unknown
+from segment.base.errors import SegmentError, unknown
 
 SOURCE = "t"
 _ALIASES = {"postgresql": "postgres", "sqlserver": "tsql", "mssql": "tsql", "mariadb": "mysql"}

@@ -7,16 +7,16 @@ import msgspec
 import polars as pl
 from sqlglot import exp
 
+from segment.base.errors import SegmentError
 from segment.binning.record import BinningRecord
-from segment.data.columns import Column
-from segment.data.divisions import Test
-from segment.errors import SegmentError
+from segment.columns.column import Column
+from segment.columns.divisions import Test
+from segment.columns.splits import Split
 from segment.export.dialects import SOURCE, Dialect, among, case, dialect_named
-from segment.export.rows import free_names
 from segment.export.sql_terms import Condition, Terms, number
+from segment.io.writing import free_names
 from segment.trees.nodes import Grown
 from segment.trees.record import TreeRecord
-from segment.trees.splits import Split
 from segment.trees.tables import TreeTables
 
 Schema = Mapping[str, pl.DataType]  # of the table, where an engine can tell

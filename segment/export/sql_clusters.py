@@ -4,12 +4,12 @@ from functools import reduce
 
 from sqlglot import exp
 
+from segment.base.errors import SegmentError
 from segment.clustering.record import ClusteringRecord
-from segment.errors import SegmentError
 from segment.export.dialects import SOURCE, case, dialect_named
-from segment.export.rows import free_names
 from segment.export.sql import Schema, added_column, every_column, float_literal, named, terms_of
 from segment.export.sql_terms import Terms, number
+from segment.io.writing import free_names
 from segment.proximity.space import Term
 
 

@@ -10,13 +10,14 @@ from functools import cached_property
 import polars as pl
 from sqlglot import exp
 
-from segment.data.columns import Column, numbers_of
-from segment.data.dates import parse_dates
-from segment.data.spelling import MISSING_IN_NUMBERS, MISSING_IN_TEXT, as_code, yes_no_spellings
-from segment.data.units import conversion
-from segment.errors import SegmentError, SegmentWarning
+from segment.base.errors import SegmentError, SegmentWarning
+from segment.base.wording import exact
+from segment.columns.column import Column
 from segment.export.dialects import Dialect, among, case
-from segment.wording import exact
+from segment.io.dates import parse_dates
+from segment.io.spelling import MISSING_IN_NUMBERS, MISSING_IN_TEXT, as_code, yes_no_spellings
+from segment.io.units import conversion
+from segment.io.values import numbers_of
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _BIT_AS_DIGIT = "(REPLACE(REPLACE(:t, CHAR(0 USING utf8mb4), '0'), CHAR(1 USING utf8mb4), '1'))"

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from segment.arrays import Floats
-from segment.errors import SegmentError
+from segment.base.arrays import Floats
+from segment.base.errors import SegmentError
+from segment.base.work import in_parallel, require_memory
 from segment.registry.configured import Configured
 from segment.registry.point_contracts import Measure, State
 from segment.registry.points import Points
-from segment.work import in_parallel, require_memory
 
 _PAIRS_AT_ONCE = 1 << 17  # a block of results stays in the processor's cache
 _STRIPES = 64

@@ -8,16 +8,19 @@ from typing import Annotated, Any
 import numpy as np
 import polars as pl
 
-from segment.arrays import Flags, Floats, Ints
-from segment.data.columns import label_of, numbers_of
-from segment.data.encoding import floats_of, learn
-from segment.data.reading import Data, load_table, read_options, settle
-from segment.data.roles import Names, resolve_names
-from segment.data.screening import reason_to_set_aside
-from segment.data.spelling import folded
-from segment.data.table import Table
-from segment.errors import SegmentError
-from segment.page import Chart, Page, Series, Sheet
+from segment.base.arrays import Flags, Floats, Ints
+from segment.base.errors import SegmentError
+from segment.base.page import Chart, Page, Series, Sheet
+from segment.base.tabulating import frame_of
+from segment.base.wording import counted, listed, percent, quoted
+from segment.columns.encoding import floats_of, learn
+from segment.columns.roles import Names, resolve_names
+from segment.columns.screening import reason_to_set_aside
+from segment.io.reading import Data, load_table, read_options, settle
+from segment.io.spelling import folded
+from segment.io.table import Table
+from segment.io.values import label_of, numbers_of
+from segment.models.result import Result
 from segment.proximity.metric import FittedMetric
 from segment.proximity.preparing import Prepared
 from segment.proximity.space import is_number, learn_space
@@ -25,9 +28,6 @@ from segment.proximity.verbs import prepared_from
 from segment.registry.configured import configure
 from segment.registry.point_contracts import Measure
 from segment.registry.settings import Settings, about, checked
-from segment.result import Result
-from segment.tabulating import frame_of
-from segment.wording import counted, listed, percent, quoted
 
 _MOST_DRAWN = 25
 

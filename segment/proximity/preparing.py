@@ -8,12 +8,13 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from segment.data.encoding import floats_of
-from segment.data.roles import Roles, SetAside, advice
-from segment.data.sample import Omissions, Sample, draw_sample
-from segment.data.screening import reason_to_set_aside
-from segment.data.table import Table
-from segment.errors import SegmentError, unknown
+from segment.base.errors import SegmentError, unknown
+from segment.base.wording import quoted
+from segment.columns.encoding import floats_of
+from segment.columns.roles import Roles, SetAside, advice
+from segment.columns.sample import Omissions, Sample, draw_sample
+from segment.columns.screening import reason_to_set_aside
+from segment.io.table import Table
 from segment.proximity.metric import FittedMetric
 from segment.proximity.space import Space, is_number, learn_space, level_rule
 from segment.registry.catalog import current
@@ -22,7 +23,6 @@ from segment.registry.inputs import Level
 from segment.registry.point_contracts import Measure
 from segment.registry.points import Encoding, Points
 from segment.registry.settings import Settings, about, checked, declared
-from segment.wording import quoted
 
 
 class SpaceOptions(Settings, frozen=True):

@@ -8,18 +8,19 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from segment.arrays import Floats, tally
-from segment.data.columns import Column, kind_of
-from segment.data.encoding import Feature, conform, floats_of
-from segment.data.roles import LevelRule
-from segment.data.screening import inferred_level
-from segment.data.spelling import yes_no_spellings
-from segment.data.table import Table
-from segment.errors import SegmentError
+from segment.base.arrays import Floats, tally
+from segment.base.errors import SegmentError
+from segment.base.wording import counted, quoted
+from segment.base.work import in_parallel, require_memory
+from segment.columns.column import Column
+from segment.columns.encoding import Feature, conform, floats_of
+from segment.columns.roles import LevelRule
+from segment.columns.screening import inferred_level
+from segment.io.spelling import yes_no_spellings
+from segment.io.table import Table
+from segment.io.values import kind_of
 from segment.registry.inputs import Level
 from segment.registry.points import Encoding, Points
-from segment.wording import counted, quoted
-from segment.work import in_parallel, require_memory
 
 Standardize = Literal["z", "range", "robust"] | None
 _IQR_OF_A_NORMAL = 1.349

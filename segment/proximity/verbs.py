@@ -9,20 +9,20 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from segment.arrays import Floats
-from segment.contents import Contents
-from segment.data.encoding import floats_of, learn
-from segment.data.frames import as_series
-from segment.data.reading import Data, load_table, read_options, refuse_others
-from segment.data.roles import Names, declare, level_keywords
-from segment.data.table import Reading, Table
-from segment.errors import SegmentError
-from segment.model import Model
-from segment.page import Chart, Page, Series, Sheet
+from segment.base.arrays import Floats
+from segment.base.contents import Contents
+from segment.base.errors import SegmentError
+from segment.base.page import Chart, Page, Series, Sheet
+from segment.base.tabulating import frame_of
+from segment.base.wording import counted, figure
+from segment.columns.encoding import floats_of, learn
+from segment.columns.roles import Names, declare, level_keywords
+from segment.io.frames import as_series
+from segment.io.reading import Data, load_table, read_options, refuse_others
+from segment.io.table import Reading, Table
+from segment.models.model import Model
 from segment.proximity.preparing import Prepared, measure_settings, prepare, space_options
 from segment.proximity.widths import silhouette_widths
-from segment.tabulating import frame_of
-from segment.wording import counted, figure
 
 _MOST_DRAWN = 40
 _CLOSEST = 20

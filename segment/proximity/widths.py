@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from segment.arrays import Floats, Ints
+from segment.base.arrays import Floats, Ints
+from segment.base.work import cancellable, in_parallel, require_memory
 from segment.registry.points import Points
-from segment.work import cancellable, in_parallel, require_memory
 
 _TILE = (128, 1024)
 _TEAMS = 2  # each has sums of its own; the number is fixed so that rounding never depends on the machine

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import pluggy
 import polars as pl
 
-from segment.errors import SegmentError, SegmentWarning, unknown
+from segment.base.errors import SegmentError, SegmentWarning, unknown
+from segment.base.wording import quoted
 from segment.registry import hooks
 from segment.registry.contracts import Method
 from segment.registry.kinds import KINDS, hook_of
-from segment.wording import quoted
 
 
 class Entry(NamedTuple):

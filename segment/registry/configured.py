@@ -7,13 +7,13 @@ from typing import Any, Generic, TypeVar, cast
 import msgspec
 import numpy as np
 
-from segment.arrays import Ints
-from segment.errors import SegmentError, unknown
+from segment.base.arrays import Ints
+from segment.base.errors import SegmentError, unknown
+from segment.base.wording import listed
 from segment.registry.catalog import current
 from segment.registry.contracts import Association, Merger, Method
 from segment.registry.inputs import CountTables, Level
 from segment.registry.settings import Settings, checked, declared
-from segment.wording import listed
 
 Kind = TypeVar("Kind", bound=Method, covariant=True)
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 import msgspec
 
-from segment.arrays import Floats, Ints
+from segment.base.arrays import Floats, Ints
 from segment.registry.inputs import CountTables, Level
 from segment.registry.rows import LevelRows
 from segment.registry.settings import Settings
@@ -65,7 +65,7 @@ class LevelProposals(NamedTuple):
     proposal: Callable[[int, int], Proposal]  # (node, predictor)
 
 
-class StandIn(NamedTuple):
+class SurrogateProposal(NamedTuple):
     """A surrogate: a split by another predictor, for rows that a two-way split cannot place."""
 
     predictor: int
@@ -127,7 +127,7 @@ class Splitter(Method):
     # (best proposal, number of predictors that vary in the node, settings) -> why not to split, or None
     judge: Callable[[Proposal, int, Any], Stop | None] | None = None
     # (rows, each row's child or -1, each node's predictor or -1, settings) -> each node's surrogates, best first
-    surrogates: Callable[[LevelRows, Ints, Ints, Any], Sequence[Sequence[StandIn]]] | None = None
+    surrogates: Callable[[LevelRows, Ints, Ints, Any], Sequence[Sequence[SurrogateProposal]]] | None = None
     works_on_bins: bool = False  # a batch rows splitter that may run on lazy data, given weighted rows of fine bins
     takes_weights: bool = True  # whether case weights shape its splits
     merit_is_importance: bool = False  # otherwise importance is the fall in impurity

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from segment.arrays import Flags, Floats, Ints
+from segment.base.arrays import Flags, Floats, Ints
 
 Level = Literal["nominal", "ordinal", "continuous"]
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from segment.arrays import Array, Floats, Ints
-from segment.page import Chart, Sheet
+from segment.base.arrays import Array, Floats, Ints
+from segment.base.page import Chart, Sheet
 from segment.registry.contracts import Method
 from segment.registry.points import Encoding, Points
 

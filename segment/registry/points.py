@@ -6,8 +6,8 @@ from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 
-from segment.arrays import Array, Flags, Floats, Ints
-from segment.errors import unknown
+from segment.base.arrays import Array, Flags, Floats, Ints
+from segment.base.errors import unknown
 from segment.registry.inputs import Level
 
 # How a method wants its columns:

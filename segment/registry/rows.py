@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from segment.arrays import Array, Floats, Ints, code_type
+from segment.base.arrays import Array, Floats, Ints, code_type
 from segment.registry.inputs import Level, Task
 
 _MOST_STACKED_VALUES = 1 << 16

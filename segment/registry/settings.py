@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_o
 
 import msgspec
 
-from segment.errors import SegmentError, unknown
+from segment.base.errors import SegmentError, unknown
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

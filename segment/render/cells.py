@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from segment.page import MASKED, Sheet
-from segment.wording import figure, percent
+from segment.base.page import MASKED, Sheet
+from segment.base.wording import figure, percent
 
 
 class Grid(NamedTuple):

@@ -18,11 +18,11 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from segment.page import Chart
+from segment.base.page import Chart
+from segment.base.wording import shortened
 from segment.render.colours import FAINT, INK, LINE, MUTED, SERIES, series_colour, tone_colour
 from segment.render.labels import FONT_SIZE, is_remote, label_offsets
 from segment.render.text import printable
-from segment.wording import shortened
 
 _STYLE: dict[Any, Any] = {
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), INK),

@@ -6,11 +6,11 @@ from pathlib import Path
 import graphviz
 import numpy as np
 
-from segment.files import PathLike
-from segment.page import Chart
+from segment.base.files import PathLike
+from segment.base.page import Chart
+from segment.base.wording import figure, shortened
 from segment.render.colours import INK, MUTED, series_colour
 from segment.render.picture import FONT, label_text, label_width, write_dot
-from segment.wording import figure, shortened
 
 _WIDTH, _ROW = 420, 15  # points
 

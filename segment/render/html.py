@@ -7,7 +7,7 @@ from itertools import groupby
 
 import jinja2
 
-from segment.page import MASKED, Box, Chart, Diagram, Page
+from segment.base.page import MASKED, Box, Chart, Diagram, Page
 from segment.render import colours
 from segment.render.cells import grid_of
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from segment.arrays import Floats
+from segment.base.arrays import Floats
 
 FONT_SIZE = 8
 _SIDES = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1)], float)  # the best first

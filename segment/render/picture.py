@@ -12,12 +12,12 @@ from pathlib import Path
 import graphviz
 import pygraphviz
 
-from segment.errors import SegmentError, unknown
-from segment.files import PICTURE_FORMATS, PathLike, format_of, replacing
-from segment.page import Box, Diagram
+from segment.base.errors import SegmentError, unknown
+from segment.base.files import PICTURE_FORMATS, PathLike, format_of, replacing
+from segment.base.page import Box, Diagram
+from segment.base.wording import shortened
 from segment.render.colours import BAR, FAINT, INK, LINE, MUTED, tone_colour
 from segment.render.text import printable
-from segment.wording import shortened
 
 FONT = "Helvetica,Arial,sans-serif"
 _BAR_WIDTH = 116

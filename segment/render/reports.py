@@ -1,20 +1,15 @@
-"""`model.report`."""
+"""A page as a report."""
 
-from segment.data.reading import Data
-from segment.files import PathLike, check_destination, format_of, replacing
-from segment.model import Model
+from segment.base.files import PathLike, format_of, replacing
+from segment.base.page import Page
 
 FORMATS = ("html", "htm", "xlsx")
 
 
-def write_report(model: Model, path: PathLike, data: Data, min_cell: float) -> None:
-    form = format_of(path, FORMATS, "a report")
-    check_destination(path, model.source)
-    model.complete(data)
-    page = model.page(min_cell)
+def write_report(page: Page, path: PathLike) -> None:
     with replacing(path) as draft:
-        if form == "xlsx":
-            from segment.export.excel import write_page
+        if format_of(path, FORMATS, "a report") == "xlsx":
+            from segment.render.workbook import write_page
 
             write_page(page, draft)
         else:

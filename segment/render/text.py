@@ -6,7 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 
-from segment.page import Box, Diagram, Page, Sheet
+from segment.base.page import Box, Diagram, Page, Sheet
 from segment.render.cells import grid_of
 
 WIDTH = 118

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from segment.evaluation.classification import classification_frame, measures
-from segment.evaluation.ranking import GRID
-from segment.model import Model
-from segment.page import Page, Sheet
+from segment.base.page import Page, Sheet
+from segment.base.wording import counted
+from segment.models.model import Model
+from segment.outcomes.classification import classification_frame, measures
+from segment.outcomes.ranking import GRID
 from segment.trees.presentation import page_of
 from segment.trees.record import TreeRecord
 from segment.trees.tables import TreeTables
 from segment.trees.validation import HeldOut
-from segment.wording import counted
 
 
 class Validation(Model):

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from segment.arrays import Array, Floats, Ints, looked_up
-from segment.data.divisions import Test, in_order_of_appearance, named_groups
-from segment.data.encoding import Feature
-from segment.data.ranks import Bins, bin_by_rank
-from segment.data.sample import Sample
+from segment.base.arrays import Array, Floats, Ints, looked_up
+from segment.base.work import in_parallel
+from segment.columns.divisions import Test, in_order_of_appearance, named_groups
+from segment.columns.encoding import Feature
+from segment.columns.ranks import Bins, bin_by_rank
+from segment.columns.sample import Sample
 from segment.registry.configured import Configured
 from segment.registry.contracts import Proposal, Proposals, Splitter
 from segment.registry.inputs import CountTables, Task
 from segment.trees.counting import count, width_of
 from segment.trees.nodes import Node, pick
 from segment.trees.search import InMemory, Offers
-from segment.work import in_parallel
 
 _MOST_CELLS = 10_000_000  # counted in one pass
 _PADDING_WORTH_A_BATCH = 100_000

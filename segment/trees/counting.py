@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from segment.arrays import BLOCK, Floats, Ints, code_type, looked_up
-from segment.data.sample import Sample
+from segment.base.arrays import BLOCK, Floats, Ints, code_type, looked_up
+from segment.base.work import in_parallel
+from segment.columns.sample import Sample
 from segment.trees.search import node_of_rows
-from segment.work import in_parallel
 
 _MOST_JOINT_CELLS = 60_000  # small enough for the processor's cache
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from segment.page import Box, Diagram
+from segment.base.page import Box, Diagram
+from segment.base.wording import count, figure, percent
 from segment.trees.rules import rule
 from segment.trees.tables import TreeTables
-from segment.wording import count, figure, percent
 
 _MOST_CLASSES = 4
 _MOST_CATEGORIES = 8

@@ -2,7 +2,7 @@
 
 import math
 
-from segment.data.sample import Sample
+from segment.columns.sample import Sample
 from segment.registry.configured import Configured
 from segment.registry.contracts import Splitter
 from segment.trees.growing import Grower, SearchMaker, in_memory

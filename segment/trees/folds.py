@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from segment.arrays import Floats
-from segment.data.sample import Sample
-from segment.errors import SegmentError
+from segment.base.arrays import Floats
+from segment.base.errors import SegmentError
+from segment.columns.sample import Sample
 
 MOST_FOLDS = 100
 

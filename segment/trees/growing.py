@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from segment.data.sample import Sample
-from segment.errors import SegmentError
+from segment.base.errors import SegmentError
+from segment.base.wording import count
+from segment.base.work import with_progress
+from segment.columns.sample import Sample
 from segment.registry.configured import Configured
 from segment.registry.contracts import Splitter, Stop
 from segment.registry.inputs import Task
@@ -15,8 +17,6 @@ from segment.trees.nodes import Evidence, Grown, Node
 from segment.trees.options import TreeOptions, in_cases, loss_of, task_of
 from segment.trees.row_search import RowSearch
 from segment.trees.search import Choice, Offers, Search
-from segment.wording import count
-from segment.work import with_progress
 
 MOST_NODES = 200_000
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segment.arrays import Flags, Floats
-from segment.tabulating import has_small_cell
+from segment.base.arrays import Flags, Floats
+from segment.base.tabulating import has_small_cell
 from segment.trees.nodes import Grown
 
 

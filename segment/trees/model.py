@@ -10,15 +10,17 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from segment.data.columns import Column
-from segment.data.encoding import conform
-from segment.data.reading import Data, load_table, open_with, refuse_others
-from segment.data.sample import Sample, conform_sample, draw_sample
-from segment.data.table import Table, with_rows
-from segment.errors import SegmentError, unknown
-from segment.files import PathLike
-from segment.model import Model, Scores
-from segment.page import Page
+from segment.base.errors import SegmentError, unknown
+from segment.base.files import PathLike
+from segment.base.page import Page
+from segment.base.wording import counted, listed, quoted
+from segment.base.work import in_parallel
+from segment.columns.column import Column
+from segment.columns.encoding import conform
+from segment.columns.sample import Sample, conform_sample, draw_sample
+from segment.io.reading import Data, load_table, open_with, refuse_others
+from segment.io.table import Table, with_rows
+from segment.models.model import Model, Scores
 from segment.registry.configured import Configured, reconfigure
 from segment.registry.contracts import Splitter, Stop
 from segment.registry.settings import checked
@@ -33,8 +35,6 @@ from segment.trees.pruning import FOLDS
 from segment.trees.record import TreeRecord
 from segment.trees.tables import TreeTables
 from segment.trees.validation import cross_validate, on_test_sample
-from segment.wording import counted, listed, quoted
-from segment.work import in_parallel
 
 
 class Tree(Model):

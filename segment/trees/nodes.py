@@ -10,14 +10,14 @@ from typing import Self
 import msgspec
 import numpy as np
 
-from segment.arrays import Array, Floats, Ints
-from segment.data.columns import Column
-from segment.data.encoding import Feature
-from segment.data.sample import Sample
-from segment.data.summary import Summary, summarize
+from segment.base.arrays import Array, Floats, Ints
+from segment.base.work import in_parallel
+from segment.columns.column import Column
+from segment.columns.encoding import Feature
+from segment.columns.sample import Sample
+from segment.columns.splits import Split, Values
+from segment.outcomes.summary import Summary, summarize
 from segment.registry.contracts import Proposal, Stop
-from segment.trees.splits import Split, Values
-from segment.work import in_parallel
 
 _LARGEST = sys.float_info.max  # JSON has no infinity, so this stands for it
 

@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
-from segment.arrays import Floats, tally
-from segment.data.sample import Sample
-from segment.errors import SegmentError
-from segment.evaluation.classification import cost_matrix
+from segment.base.arrays import Floats, tally
+from segment.base.errors import SegmentError
+from segment.base.wording import quoted
+from segment.columns.sample import Sample
+from segment.outcomes.classification import cost_matrix
 from segment.registry.inputs import Task
 from segment.registry.settings import Settings, about
-from segment.wording import quoted
 
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e100)]
 

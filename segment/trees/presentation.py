@@ -6,13 +6,13 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from segment.evaluation.classification import classification_sheet
-from segment.evaluation.ranking import Ranking, curve_charts, stability_verdict
-from segment.page import Chart, Page, Series, Sheet
+from segment.base.page import Chart, Page, Series, Sheet
+from segment.base.wording import count, counted, figure, listed, percent
+from segment.outcomes.classification import classification_sheet
+from segment.outcomes.ranking import Ranking, curve_charts, stability_verdict
 from segment.trees.diagram import diagram_of, outcome_name, shown_level
 from segment.trees.rules import rule
 from segment.trees.tables import TreeTables
-from segment.wording import count, counted, figure, listed, percent
 
 _LEFT_OUT = {"left_out": "What", "reason": "Why"}
 _MOST_BARS = 25

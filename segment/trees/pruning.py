@@ -5,12 +5,12 @@ from collections.abc import Callable
 import msgspec
 import numpy as np
 
-from segment.arrays import Flags, Floats
-from segment.data.sample import Sample
+from segment.base.arrays import Flags, Floats
+from segment.base.work import with_progress
+from segment.columns.sample import Sample
 from segment.registry.contracts import Stop
 from segment.trees.folds import folds_of
 from segment.trees.nodes import Grown, risk_and_error
-from segment.work import with_progress
 
 _TIE = 1e-9
 FOLDS = 10

@@ -5,10 +5,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from segment.data.columns import Column
-from segment.data.roles import Roles
-from segment.data.sample import Omissions
-from segment.data.table import ReadOptions
+from segment.columns.column import Column
+from segment.columns.roles import Roles
+from segment.columns.sample import Omissions
+from segment.io.table import ReadOptions
 from segment.trees.nodes import Grown, Node
 from segment.trees.options import TreeOptions
 from segment.trees.pruning import Step

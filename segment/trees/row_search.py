@@ -6,18 +6,18 @@ from functools import cache
 
 import numpy as np
 
-from segment.arrays import Array, Floats, Ints
-from segment.data.divisions import Test, in_order_of_appearance, named_groups
-from segment.data.encoding import floats_of
-from segment.data.rounding import tidy
-from segment.data.sample import Sample
+from segment.base.arrays import Array, Floats, Ints
+from segment.columns.divisions import Test, in_order_of_appearance, named_groups
+from segment.columns.encoding import floats_of
+from segment.columns.rounding import tidy
+from segment.columns.sample import Sample
+from segment.columns.splits import Surrogate
 from segment.registry.configured import Configured
-from segment.registry.contracts import LevelProposals, Proposal, Splitter, StandIn
+from segment.registry.contracts import LevelProposals, Proposal, Splitter, SurrogateProposal
 from segment.registry.inputs import Task
 from segment.registry.rows import LevelRows, Predictor, stacks_of
 from segment.trees.nodes import Node, pick
 from segment.trees.search import InMemory, Offers, node_of_rows
-from segment.trees.splits import Surrogate
 
 
 class RowSearch(InMemory):
@@ -74,7 +74,7 @@ class RowSearch(InMemory):
         sizes = np.bincount(np.unique(child, return_inverse=True)[1], rows.frequency)
         return proposal if len(sizes) > 1 and sizes.min() >= self.task.min_child else None
 
-    def _test(self, predictor: int, offer: Proposal | StandIn, rows: Ints) -> Test:
+    def _test(self, predictor: int, offer: Proposal | SurrogateProposal, rows: Ints) -> Test:
         column, source = self.sample.features[predictor].column, self.predictors[predictor]
         primary, reverse = isinstance(offer, Proposal), getattr(offer, "reverse", False)
         if column.level == "continuous":

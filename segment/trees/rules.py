@@ -1,6 +1,6 @@
 """A path through the tree in plain words."""
 
-from segment.data.divisions import Condition, branch
+from segment.columns.divisions import Condition, branch
 from segment.trees.nodes import Grown
 
 

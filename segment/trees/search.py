@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from segment.arrays import Array, Floats, Ints, tally
-from segment.data.divisions import Test
-from segment.data.sample import Sample
-from segment.data.summary import Summary, summarize
+from segment.base.arrays import Array, Floats, Ints, tally
+from segment.base.work import in_parallel
+from segment.columns.divisions import Test
+from segment.columns.sample import Sample
+from segment.columns.splits import Split, Surrogate
+from segment.outcomes.summary import Summary, summarize
 from segment.registry.contracts import Proposal
 from segment.trees.nodes import Evidence, Node, all_rows
-from segment.trees.splits import Split, Surrogate
-from segment.work import in_parallel
 
 _TIE = 1e-9
 

@@ -6,18 +6,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from segment.arrays import Array, Ints
-from segment.data.columns import Column, as_list
-from segment.data.divisions import Test, branch, branches, named_groups
-from segment.data.encoding import points_on
-from segment.errors import SegmentError
+from segment.base.arrays import Array, Ints
+from segment.base.errors import SegmentError
+from segment.base.wording import count, quoted
+from segment.columns.column import Column
+from segment.columns.divisions import Test, branch, branches, named_groups
+from segment.columns.encoding import points_on
+from segment.io.values import as_list
 from segment.registry.contracts import Stop
 from segment.trees.growing import Grower
 from segment.trees.nodes import Evidence, Grown, values_of
 from segment.trees.row_search import RowSearch
 from segment.trees.search import Choice
 from segment.trees.tables import FIGURES
-from segment.wording import count, quoted
 
 
 def node_number(tree: Grown, node: object) -> int:

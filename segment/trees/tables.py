@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from segment.arrays import Floats, Ints
-from segment.data.divisions import Condition, branches
-from segment.evaluation.classification import classification_frame
-from segment.evaluation.ranking import Ranking, mean_interval, rank, stability_terms, wilson
-from segment.tabulating import frame_of, whole_counts
+from segment.base.arrays import Floats, Ints
+from segment.base.tabulating import frame_of, whole_counts
+from segment.columns.divisions import Condition, branches
+from segment.outcomes.classification import classification_frame
+from segment.outcomes.ranking import Ranking, mean_interval, rank, stability_terms, wilson
 from segment.trees import rules
 from segment.trees.masking import Mask, mask_of
 from segment.trees.nodes import Grown, risk_and_error

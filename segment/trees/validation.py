@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 import msgspec
 import numpy as np
 
-from segment.arrays import Floats, tally
-from segment.data.sample import Sample
-from segment.data.summary import Summary
-from segment.evaluation.ranking import Ranking, rank
+from segment.base.arrays import Floats, tally
+from segment.base.work import with_progress
+from segment.columns.sample import Sample
+from segment.outcomes.ranking import Ranking, rank
+from segment.outcomes.summary import Summary
 from segment.trees.folds import folds_of
 from segment.trees.nodes import Grown, risk_and_error, values_of
-from segment.work import with_progress
 
 _SAME_PLACE = 0.5  # the share of their rows that two nodes must have in common
 

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import msgspec
 
-from segment.data.columns import label_of
-from segment.data.leakage import leak_notes
-from segment.data.reading import Data, load_table, read_options
-from segment.data.roles import Names, Ordinals, Roles, advice, declare
-from segment.data.sample import Omissions, Sample, choose_event, draw_sample, passed_over
-from segment.data.table import ReadOptions
-from segment.errors import SegmentError
+from segment.base.errors import SegmentError
+from segment.columns.leakage import leak_notes
+from segment.columns.roles import Names, Ordinals, Roles, advice, declare
+from segment.columns.sample import Omissions, Sample, choose_event, draw_sample, passed_over
+from segment.io.reading import Data, load_table, read_options
+from segment.io.table import ReadOptions
+from segment.io.values import label_of
 from segment.registry.configured import configure
 from segment.registry.contracts import Splitter
 from segment.registry.settings import checked, declared

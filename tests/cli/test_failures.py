@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 
 import segment as sg
-from segment.export import saved
+from segment.models import saving
 
 FITS = {
     "tree": ["--target", "y"],
@@ -117,7 +117,7 @@ def test_a_changed_or_newer_model_is_refused_but_a_new_layout_is_not(run, data, 
 
 
 def test_a_model_too_large_to_load_is_not_saved(run, data, monkeypatch):
-    monkeypatch.setattr(saved, "MOST_BYTES", 10_000)
+    monkeypatch.setattr(saving, "MOST_BYTES", 10_000)
     assert "Use fewer rows" in refusal(run, "distances", "s.csv", "--save", "m.json")
 
 
@@ -152,7 +152,7 @@ def test_flags_that_do_not_apply(run, data):
 
 
 def in_a_process(setup, *words):
-    code = f"import sys; from segment.cli import main; {setup}; sys.exit(main(sys.argv[1:]))"
+    code = f"import sys; from segment.cli.commands import main; {setup}; sys.exit(main(sys.argv[1:]))"
     return subprocess.Popen([sys.executable, "-c", code, *words], stderr=subprocess.PIPE, text=True)
 
 

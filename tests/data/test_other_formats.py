@@ -10,7 +10,7 @@ import pytest
 import xlsxwriter
 
 import segment as sg
-from segment.data.factorizing import factorize
+from segment.io.factorizing import factorize
 
 FRAME = pl.DataFrame({"group": ["a", "b", None], "x": [1.5, None, 3.0]})
 LIKERT = {1: "disagree", 3: "neutral", 5: "agree", 9: "no answer"}

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 import segment as sg
-from segment.data import delimited
-from segment.data.table import ReadOptions
+from segment.io import delimited
+from segment.io.table import ReadOptions
 
 CLEAN = "name,gpa,fee,joined\nZoë,3.5,1200,2025-01-31\nAl,2.25,950,2025-02-01\nBo,,15000,2025-03-15\n"
 EXPECTED = pl.DataFrame(

@@ -11,8 +11,8 @@ from polars.testing import assert_frame_equal
 
 import segment as sg
 from helpers import messy
-from segment.data.lazy import fetch
-from segment.engines import backends, histograms
+from segment.io.lazy import fetch
+from segment.sources import backends, histograms
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import pytest
 
 import segment as sg
 from helpers import messy
-from segment.export.saved import _checksum
+from segment.models.saving import checksum_of
 
 
 @pytest.mark.parametrize("method", ["chaid", "cart"])
@@ -83,4 +83,4 @@ def test_a_failed_write_harms_nothing(tree, tmp_path, monkeypatch):
 
 def test_the_checksum_is_that_of_the_documented_spelling():
     spelt = rb'{"a":[1,1e-07,0.1],"b":"\u00e9"}'
-    assert _checksum('{"b": "é", "a": [1.0, 1e-7, 0.10]}'.encode()) == zlib.crc32(spelt)
+    assert checksum_of('{"b": "é", "a": [1.0, 1e-7, 0.10]}'.encode()) == zlib.crc32(spelt)

@@ -9,6 +9,7 @@ from scipy import optimize, special, stats
 
 import segment as sg
 from helpers import messy, real, shape
+from segment.plugin import configure, log_chi_square, log_f
 from segment_chaid.association import test_for as association_for
 from segment_chaid.bonferroni import log_groupings
 
@@ -108,7 +109,7 @@ def test_fast_merging_equals_slow_merging(method, classes):
     ordered = np.arange(tables) % 3 > 0
     floating = np.arange(tables) % 3 == 2
     batch = sg.CountTables(cells, size, ordered, floating, sg.Task("nominal", classes, min_child=30))
-    found = sg.configure(sg.Splitter, method, {})(batch).groups
+    found = configure(sg.Splitter, method, {})(batch).groups
     for table, leaders in zip(batch, found):
         leaders = leaders[: len(table.cells)]
         ours = sorted(np.flatnonzero(leaders == leader).tolist() for leader in set(leaders))
@@ -126,10 +127,10 @@ def test_bonferroni_multipliers():
 def test_tails_never_underflow():
     for x, df in [(5, 1), (9000, 1), (9000, 2), (3, 7), (1500, 3), (9000, 40), (1e6, 900), (3500, 900)]:
         exact = mpmath.log(mpmath.gammainc(df / 2, x / 2, regularized=True))
-        assert sg.log_chi_square(np.array([float(x)]), np.array([df]))[0] == pytest.approx(float(exact), rel=1e-9)
+        assert log_chi_square(np.array([float(x)]), np.array([df]))[0] == pytest.approx(float(exact), rel=1e-9)
     for f, a, b in [(3, 2, 30), (4000, 1, 5000), (900, 9, 2000), (1e200, 3, 8), (60, 40, 4000)]:
         exact = mpmath.log(mpmath.betainc(b / 2, a / 2, 0, mpmath.mpf(b) / (b + a * mpmath.mpf(f)), regularized=True))
-        assert sg.log_f(*np.array([[f], [a], [b]], float))[0] == pytest.approx(float(exact), rel=1e-9)
+        assert log_f(*np.array([[f], [a], [b]], float))[0] == pytest.approx(float(exact), rel=1e-9)
 
 
 def test_the_stronger_of_two_underflowing_predictors_wins():
@@ -218,7 +219,7 @@ def test_resplitting_undoes_a_merge_that_proves_wrong():
     test = association_for(task, False)
 
     def with_a_significant_division(resplit):
-        leaders = sg.merge_categories(sg.configure(sg.Merger, "kass", {"resplit": resplit}), batch, test)
+        leaders = sg.merge_categories(configure(sg.Merger, "kass", {"resplit": resplit}), batch, test)
         groups = [table[row == leader] for table, row in zip(cells, leaders) for leader in set(row)]
         return sum(test.p([g[:k].sum(0), g[k:].sum(0)]) <= 0.05 for g in groups if len(g) > 2 for k in range(1, len(g)))
 

@@ -1,8 +1,10 @@
-"""Saves a model of every kind and method, with its scores. Run once at a release, and never again.
+"""Saves a model of every kind and method, with its scores and figures. Run once at a release, and never again.
 
 python tests/released/freeze.py tests/released/format-N
 """
 
+import gzip
+import json
 import sys
 from pathlib import Path
 
@@ -73,6 +75,17 @@ def models(students, typed):
     yield "confusion", sg.confusion(students["retained"], validated.predict(students)["p_no"], event="no")
 
 
+def figures_of(model):
+    """Its statistics and tables, as JSON holds them."""
+    tables = {name: table.to_dict(as_series=False) for name, table in model.tables.items()}
+    return json.loads(json.dumps({"stats": dict(model.stats), "tables": tables, "notes": model.notes}, default=str))
+
+
+def freeze_figures(folder):
+    figures = {file.stem: figures_of(sg.load(file)) for file in sorted(folder.glob("*.json"))}
+    (folder / "figures.gz").write_bytes(gzip.compress(json.dumps(figures).encode(), mtime=0))
+
+
 def freeze(folder):
     folder.mkdir()
     students = sg.example("retention").head(600)
@@ -90,3 +103,4 @@ def freeze(folder):
 
 if __name__ == "__main__":
     freeze(Path(sys.argv[1]))
+    freeze_figures(Path(sys.argv[1]))

@@ -1,5 +1,6 @@
 """A model saved by a release opens whole, and scores as it did. `freeze.py` made the files, from synthetic rows."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import segment as sg
+from released.freeze import figures_of
+from segment.loading.saved import KINDS
 
 FILES = sorted(Path(__file__).parent.glob("format-*/*.json"))
 
@@ -25,20 +28,19 @@ def values_of(item, path=()):
 
 
 def test_every_kind_of_model_is_frozen():
-    assert {json.loads(file.read_bytes())["kind"] for file in FILES} == set(sg.Model.kinds)
+    assert {json.loads(file.read_bytes())["kind"] for file in FILES} == set(KINDS)
 
 
 @each(FILES)
 def test_it_opens_whole(file, tmp_path):
     model = sg.load(file)
     assert str(model)
-    assert all(isinstance(table, pl.DataFrame) for table in model.tables.values())
     model.report(tmp_path / "report.xlsx")
     model.save(tmp_path / "again.json")
-    was, now = (dict(values_of(json.loads(f.read_bytes())["model"])) for f in (file, tmp_path / "again.json"))
-    assert {
-        path: value for path, value in was.items() if path[-1] != "unit"
-    }.items() <= now.items()  # units are migrated
+    was = dict(values_of(json.loads(gzip.decompress(file.with_name("figures.gz").read_bytes()))[file.stem]))
+    for copy in (model, sg.load(tmp_path / "again.json")):
+        now = dict(values_of(figures_of(copy)))
+        assert {path: now[path] for path in was} == pytest.approx(was, nan_ok=True)
 
 
 @each([file for file in FILES if file.with_suffix(".parquet").exists()])
@@ -46,3 +48,8 @@ def test_it_scores_as_it_did(file):
     was = pl.read_parquet(file.with_suffix(".parquet"))
     now = sg.load(file).predict(file.with_name("typed.csv" if file.stem.startswith("typed") else "rows.csv"))
     assert_frame_equal(now.select(was.columns), was, categorical_as_str=True)
+
+
+@pytest.mark.parametrize("page", sorted(Path(__file__).parent.glob("format-*/manual/*.md")), ids=lambda page: page.stem)
+def test_the_programs_of_a_released_manual_run(page, run_code):
+    run_code(page)

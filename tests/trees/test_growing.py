@@ -8,8 +8,8 @@ from scipy import stats
 
 import segment as sg
 from helpers import messy, shape
-from segment.data.ranks import bin_by_rank
-from segment.data.rounding import roundest, tidy
+from segment.columns.ranks import bin_by_rank
+from segment.columns.rounding import roundest, tidy
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -7,6 +7,7 @@ from polars.testing import assert_frame_equal
 
 import segment as sg
 from helpers import messy
+from segment.plugin import configure
 from segment.registry import rows
 from segment.trees.count_search import TableSearch
 from segment_chaid import splitting
@@ -47,7 +48,7 @@ def test_no_merit_exceeds_its_ceiling(classes, adjust):
     task, no = sg.Task("nominal" if classes else "continuous", classes, min_child=12), np.zeros(200, bool)
     tables = sg.CountTables(cells, np.full(200, 25), no, no, task)
     for method in ("chaid", "exhaustive_chaid"):
-        chaid = sg.configure(sg.Splitter, method, {"adjust": adjust})
+        chaid = configure(sg.Splitter, method, {"adjust": adjust})
         ceiling = splitting._most_merit(
             tables, chaid.settings, chaid.parts["merger"].method, splitting.test_for(task, False)
         )

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, arrays, wording, files, threads, and the page that a model shows."""

@@ -1,0 +1,49 @@
+"""Building a model's tables from arrays."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from segment.base.arrays import Flags, Floats, Ints
+
+
+def frame_of(**columns: Any) -> pl.DataFrame:
+    """NaN becomes null."""
+    return pl.DataFrame([_column(name, values) for name, values in columns.items()])
+
+
+def _column(name: str, values: Any) -> pl.Series:
+    series = pl.Series(name, values, nan_to_null=True)  # which acts only on an array
+    if isinstance(values, np.ndarray) or not series.dtype.is_float():
+        return series
+    return pl.Series(name, series.to_numpy(), nan_to_null=True)
+
+
+def spread_out(frame: pl.DataFrame, rows: Ints | None, height: int) -> pl.DataFrame:
+    """Results for some rows, with nulls in the places of the others."""
+    if rows is None:
+        return frame
+    places = pl.repeat(None, height, dtype=pl.Int64, eager=True).scatter(rows, np.arange(len(rows)))
+    return pl.DataFrame([series.gather(places) for series in frame])
+
+
+def whole_counts(name: str, values: Floats) -> pl.Series:
+    """Counts as integers, unless frequency weights have made them fractional."""
+    rounded = np.round(values)
+    whole = np.all((np.abs(values - rounded) < 1e-9) & (rounded < 2**53) | np.isnan(values))
+    series = pl.Series(name, rounded if whole else values, nan_to_null=True)
+    return series.cast(pl.Int64) if whole else series
+
+
+def has_small_cell(cells: Floats, min_cell: float) -> Flags:
+    return np.asarray(((cells > 0) & (cells < min_cell)).any(-1))
+
+
+def masked_rows(cells: Floats, min_cell: float) -> Flags:
+    """The rows of a table with a small count, and enough others that the column totals give nothing away."""
+    masked = has_small_cell(cells, min_cell)
+    for row in np.argsort(cells.sum(1), kind="stable"):
+        if cells[row].any() and (masked.sum() == 1 or has_small_cell(cells[masked].sum(0), min_cell)):
+            masked[row] = True
+    return masked

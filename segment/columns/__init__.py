@@ -1,0 +1,1 @@
+"""Columns as a model remembers them: roles, levels, encoding and splits."""

@@ -1,0 +1,128 @@
+"""A column divided into intervals or groups: where each value goes, and how to say so. Cuts are printed in full."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import msgspec
+import numpy as np
+
+from segment.base.arrays import Array, Ints, code_type, interval_of, looked_up
+from segment.base.wording import counted, listed
+from segment.columns.column import Column
+
+
+class Test(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A question put to one column: which interval (lower, upper], or which group of categories?"""
+
+    column: str
+    cuts: tuple[float, ...] = ()
+    groups: tuple[tuple[str, ...], ...] = ()
+    missing: int | None = None  # the child that took missing values in training, if there were any
+    reverse: bool = False  # the lowest interval leads to the last child
+
+    def __post_init__(self) -> None:
+        if any(low >= high for low, high in pairwise(self.cuts)) or not all(map(math.isfinite, self.cuts)):
+            raise ValueError("cuts must be finite and rising")
+        if self.missing is not None and not 0 <= self.missing <= (len(self.groups) or len(self.cuts) + 1):
+            raise ValueError("missing values must go to a child")
+
+    @property
+    def children(self) -> int:
+        return max(len(self.groups) or len(self.cuts) + 1, (self.missing or 0) + 1)
+
+    def place(self, values: Array, column: Column) -> Ints:
+        """Each value's child, or the number of children where it has none."""
+        nowhere = self.children
+        missing = nowhere if self.missing is None else self.missing
+        if not column.is_categorical:
+            found = interval_of(values, np.array(self.cuts), missing)
+            return np.where(found == nowhere, found, len(self.cuts) - found) if self.reverse else found
+        child = {name: number for number, group in enumerate(self.groups) for name in group}
+        table = [*(child.get(name, nowhere) for name in column.categories), missing, nowhere]
+        return looked_up(np.array(table, code_type(nowhere)), values)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """The values of one column that lead to a node. An interval with nothing in it leaves only missing values."""
+
+    column: Column
+    missing: bool
+    low: float = -math.inf
+    high: float = math.inf
+    categories: tuple[str, ...] = ()
+    min_cell: float = 0  # smaller categories are counted, but not named
+
+    def __and__(self, other: "Condition") -> "Condition":
+        low, high, allowed = max(self.low, other.low), min(self.high, other.high), set(self.categories)
+        categories = tuple(name for name in other.categories if name in allowed)
+        return Condition(self.column, self.missing and other.missing, low, high, categories, self.min_cell)
+
+    def values(self, most: int | None = None) -> str:
+        """The condition without the column's name. `most` limits a list of categories."""
+        words = self._categories(most) if self.column.is_categorical else self._interval()
+        if words == ["not missing"] and self.missing:
+            return "anything"
+        return listed([*words, "missing"] if self.missing else words, "or") or "nothing seen in training"
+
+    def text(self, most: int | None = None) -> str:
+        return f"{self.column.name} is {self.values(most)}"
+
+    def _categories(self, most: int | None) -> list[str]:
+        named = [name for name in self.categories if self.column.rare.get(name, math.inf) >= self.min_cell]
+        names = [repr(name) if name == "missing" or "," in name else name for name in named]
+        if len(named) < len(self.categories):
+            return [*names[:most], counted(len(self.categories) - len(names[:most]), "other value")]
+        if self.column.level == "ordinal" and len(names) > 3:
+            return [f"{names[0]} to {names[-1]}"]
+        if most is not None and len(names) > most + 1:
+            return [*names[:most], f"{len(names) - most:,} others"]
+        return names
+
+    def _interval(self) -> list[str]:
+        if self.low >= self.high:
+            return []
+        low, high = (self.column.spell(end) if math.isfinite(end) else None for end in (self.low, self.high))
+        over, up_to = ("after", "until") if self.column.is_temporal else ("over", "up to")
+        if low and high:
+            return [f"{over} {low} {up_to} {high}"]
+        if high:
+            return [f"{high} or earlier" if self.column.is_temporal else f"up to {high}"]
+        return [f"{over} {low}" if low else "not missing"]
+
+
+def branch(test: Test, child: int, column: Column, min_cell: float = 0) -> Condition:
+    missing = test.missing == child
+    if column.is_categorical:
+        return Condition(
+            column, missing, categories=test.groups[child] if child < len(test.groups) else (), min_cell=min_cell
+        )
+    ends = [-math.inf, *test.cuts, math.inf, math.inf]
+    place = len(test.cuts) - child if test.reverse else child
+    return Condition(column, missing, ends[place], ends[place + 1])
+
+
+def branches(test: Test, column: Column, most: int | None = None, min_cell: float = 0) -> str:
+    return " | ".join(branch(test, child, column, min_cell).values(most) for child in range(test.children))
+
+
+def named_groups(column: Column, child: Ints, children: int) -> tuple[tuple[str, ...], ...]:
+    """Each child's categories, given each category's child or -1.
+
+    An ordinal category that is absent from the node joins the next one up, as in SPSS.
+    """
+    if column.level == "ordinal" and (present := np.flatnonzero(child >= 0)).size:
+        child = child[present[np.minimum(np.searchsorted(present, np.arange(len(child))), len(present) - 1)]]
+    groups: list[list[str]] = [[] for _ in range(children)]
+    for name, number in zip(column.categories, child.tolist(), strict=True):
+        if number >= 0:
+            groups[number].append(name)
+    return tuple(map(tuple, groups))
+
+
+def in_order_of_appearance(groups: Sequence[int] | Ints) -> Ints:
+    """The same grouping, numbered from 0 by first appearance."""
+    numbers: dict[int, int] = {}
+    return np.array([numbers.setdefault(group, len(numbers)) for group in np.asarray(groups).tolist()])

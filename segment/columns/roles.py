@@ -1,0 +1,213 @@
+"""Which columns a verb uses, and at which level."""
+
+import shlex
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import msgspec
+import polars as pl
+
+from segment.base.errors import SegmentError
+from segment.base.wording import listed
+from segment.base.work import in_parallel
+from segment.columns.encoding import Feature, learn
+from segment.columns.screening import (
+    MOST_CATEGORIES,
+    likely_sentinel,
+    looks_like_codes,
+    looks_like_serial_dates,
+    reason_to_set_aside,
+)
+from segment.io.reading import settle
+from segment.io.table import Table
+from segment.io.values import as_list, kind_of, label_of
+from segment.registry.inputs import Level
+
+Names = str | Iterable[str] | None
+Ordinals = Names | Mapping[str, Iterable[Any] | None]
+
+
+class Roles(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What the user said of the columns, under the names that the data has."""
+
+    target: str | None = None
+    columns: tuple[str, ...] | None = None  # None means all that are usable
+    exclude: tuple[str, ...] = ()
+    levels: dict[str, Level] = {}
+    orders: dict[str, tuple[str, ...]] = {}
+    frequency: str | None = None
+    weight: str | None = None
+    event: str | None = None
+    kept: tuple[str, ...] = ()  # named in some other setting, and so never set aside
+
+    @property
+    def nominal(self) -> list[str]:
+        return [name for name, level in self.levels.items() if level == "nominal"]
+
+
+def resolve_names(table: Table, names: Names) -> tuple[str, ...]:
+    """Column names from one name, a list, or a list typed with commas."""
+    if names is None:
+        return ()
+    found = []
+    for name in [names] if isinstance(names, str) or not isinstance(names, Iterable) else names:
+        parts = [name] if table.match(name) else [part.strip() for part in str(name).split(",")]
+        found += [table.resolve(part) for part in parts]
+    return tuple(dict.fromkeys(found))
+
+
+def declare(
+    table: Table,
+    *,
+    target: str | None = None,
+    columns: Names = None,
+    exclude: Names = None,
+    nominal: Names = None,
+    ordinal: Ordinals = None,
+    continuous: Names = None,
+    frequency: str | None = None,
+    weight: str | None = None,
+    event: object = None,
+    kept: Names = None,
+) -> Roles:
+    levels: dict[str, Level] = {}
+    stated: dict[Level, Ordinals] = {"nominal": nominal, "ordinal": ordinal, "continuous": continuous}
+    for level, names in stated.items():
+        for name in resolve_names(table, names):
+            if levels.setdefault(name, level) != level:
+                raise SegmentError(f"{name!r} is declared both {levels[name]} and {level}. Choose one.")
+    listed_orders = ordinal.items() if isinstance(ordinal, Mapping) else ()
+    orders = {
+        table.resolve(name): tuple(map(label_of, as_list(order))) for name, order in listed_orders if order is not None
+    }
+    target, frequency, weight = (None if name is None else table.resolve(name) for name in (target, frequency, weight))
+    chosen = None if columns is None else resolve_names(table, columns)
+    if table.weight and frequency is None and weight != table.weight:
+        frequency = table.weight
+        if frequency == target or frequency in (chosen or ()):
+            raise SegmentError(f"{table.name} is weighted by {frequency!r}. To use that column, add unweighted=True.")
+    special = [name for name in (target, frequency, weight) if name is not None]
+    for name in special:
+        if special.count(name) > 1 or name in (chosen or ()):
+            raise SegmentError(f"{name!r} has two roles. A target, a weight and a predictor must be different columns.")
+    event = None if event is None else label_of(event)
+    return Roles(
+        target,
+        chosen,
+        resolve_names(table, exclude),
+        levels,
+        orders,
+        frequency,
+        weight,
+        event,
+        resolve_names(table, kept),
+    )
+
+
+def level_keywords(given: dict[str, Any]) -> dict[str, Any]:
+    """Take out of a verb's keywords those about columns that every verb has."""
+    return {name: given.pop(name, None) for name in ("exclude", "nominal", "ordinal", "continuous", "frequency")}
+
+
+class SetAside(NamedTuple):
+    column: str
+    reason: str
+
+
+# The level at which a method takes a column that the user has not declared, or why it does not take it.
+LevelRule = Callable[[pl.Series], Level | SetAside]
+
+
+@dataclass(frozen=True)
+class Selection:
+    features: list[Feature]
+    set_aside: list[SetAside]
+
+
+def encode(table: Table, series: pl.Series, roles: Roles, level: Level) -> Feature:
+    name = series.name
+    if kind_of(series.dtype) is None:
+        raise SegmentError(f"{name!r} is of type {series.dtype}, which cannot be used. Convert it or leave it out.")
+    if roles.levels.get(name) != "nominal":
+        settle(table, [name])
+    feature = learn(series, level, table.reading(name), roles.orders.get(name))
+    return replace(feature, declared=name in roles.levels)
+
+
+def candidates_of(names: list[str], roles: Roles) -> tuple[list[str], set[str]]:
+    """The columns to consider, and those that the user named, which are never set aside."""
+    others = {roles.target, roles.frequency, roles.weight, *roles.exclude}
+    candidates = [name for name in (names if roles.columns is None else roles.columns) if name not in others]
+    candidates += [name for name in roles.kept if name not in candidates and name not in others]
+    return candidates, {*(roles.columns or ()), *roles.levels, *roles.kept}
+
+
+def too_many_categories(name: str, named: bool) -> SetAside:
+    if named:
+        raise SegmentError(f"{name!r} has over {MOST_CATEGORIES:,} categories. Group them, or leave it out.")
+    return SetAside(name, f"more than {MOST_CATEGORIES:,} categories")
+
+
+def select(table: Table, frame: pl.DataFrame, roles: Roles, cases: float, level_of: LevelRule) -> Selection:
+    """Encode the columns of `frame`, the table's rows in use, that the user named or that are usable."""
+    candidates, named = candidates_of(frame.columns, roles)
+
+    def consider(name: str) -> Feature | SetAside:
+        series = frame[name]
+        if roles.levels.get(name) != "nominal":
+            settle(table, [name])  # first, since its doubtful values would pass for categories
+        if name not in named and (reason := reason_to_set_aside(series, cases)):
+            return SetAside(name, reason)
+        level = roles.levels.get(name) or level_of(series)
+        if isinstance(level, SetAside):
+            return level
+        varied = level != "continuous" and len(series) > MOST_CATEGORIES and series.head(1000).n_unique() > 500
+        if varied and series.n_unique() > 2 * MOST_CATEGORIES:  # spares spelling out millions of labels
+            return too_many_categories(name, name in named)
+        feature = encode(table, series, roles, level)
+        size = len(feature.column.categories)
+        if size > MOST_CATEGORIES:
+            return too_many_categories(name, name in named)
+        if name not in named and feature.column.is_categorical and feature.data.min() == feature.data.max():
+            return SetAside(name, "empty" if feature.data[0] == size else "constant")
+        return feature
+
+    found = in_parallel(consider, candidates, frame.height)
+    set_aside = [SetAside(name, "excluded") for name in roles.exclude]
+    set_aside += [item for item in found if isinstance(item, SetAside)]
+    return Selection([item for item in found if isinstance(item, Feature)], set_aside)
+
+
+def advice(features: list[Feature]) -> list[str]:
+    """Notes on numbers that may not be amounts."""
+    numbers = [feature.data for feature in features if isinstance(feature.data, pl.Series) and not feature.declared]
+    codes = [series.name for series in numbers if looks_like_codes(series)]
+    notes = []
+    if codes:
+        flags = " ".join(f"--nominal {_for_a_shell(name)}" for name in codes)
+        notes.append(
+            f"{listed(codes)} {'were' if len(codes) > 1 else 'was'} used as numbers, but may hold codes for "
+            f"categories. If so, add this (in Python, nominal=):\n{flags}"
+        )
+    for feature in features:
+        if sum(n < 5 for n in feature.column.rare.values()) > max(20, len(feature.column.categories) / 2):
+            notes.append(
+                f"Most values of {feature.column.name} have under five rows. If they name people, leave it out with "
+                "exclude=, or report with min_cell=."
+            )
+    for series in numbers:
+        if looks_like_serial_dates(series):
+            notes.append(f"{series.name} may hold a spreadsheet's serial dates. Format it as dates to see them so.")
+        if series.name not in codes and (value := likely_sentinel(series)):
+            notes.append(
+                f"{series.name} holds {value}, far from its other values. If that means missing, add --missing {value}."
+            )
+    return notes
+
+
+def _for_a_shell(name: str) -> str:
+    """Double quotes work in every shell, unless the name holds something that they would let a shell expand."""
+    if shlex.quote(name) == name:
+        return name
+    return shlex.quote(name) if set(name) & set('"$`\\!') else f'"{name}"'

@@ -1,0 +1,55 @@
+"""A split is data. Scoring, rule text, SQL and pictures all derive from it."""
+
+from collections.abc import Callable, Mapping
+
+import msgspec
+import numpy as np
+
+from segment.base.arrays import Array, Flags, Ints
+from segment.columns.column import Column
+from segment.columns.divisions import Test
+
+# (column, rows) -> those rows' category codes, or their numbers
+Values = Callable[[str, Ints], Array]
+
+
+class Surrogate(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    test: Test
+    agreement: float
+    association: float
+    improvement: float | None = None
+
+
+class Split(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    test: Test
+    fallback: int  # the largest child, for rows that neither the test nor a surrogate can place
+    surrogates: tuple[Surrogate, ...] = ()
+
+    @property
+    def tests(self) -> list[Test]:
+        return [self.test, *(surrogate.test for surrogate in self.surrogates)]
+
+    def route(
+        self, rows: Ints, values: Values, columns: Mapping[str, Column], placed: Ints | None = None
+    ) -> tuple[list[Ints], Ints]:
+        """The rows of each child, and those that took the fallback. `placed` is the test's result, if at hand."""
+        test, nowhere = self.test, self.test.children
+        child = test.place(values(test.column, rows), columns[test.column]) if placed is None else placed
+        waiting = np.flatnonzero(child == nowhere)
+        for surrogate in self.tests[1:]:
+            if len(waiting):
+                child[waiting] = surrogate.place(values(surrogate.column, rows[waiting]), columns[surrogate.column])
+                waiting = waiting[child[waiting] == nowhere]
+        child[waiting] = self.fallback
+        return _partition(rows, child, nowhere), rows[waiting]
+
+
+def _partition(rows: Ints, child: Ints, children: int) -> list[Ints]:
+    if children <= 16:
+        return [_where(rows, child == number) for number in range(children)]
+    order = np.argsort(child, kind="stable")
+    return np.split(rows.take(order), np.bincount(child, minlength=children).cumsum()[:-1])
+
+
+def _where(rows: Ints, flags: Flags) -> Ints:
+    return rows.take(np.flatnonzero(flags))  # several times faster than rows[flags] when the flags look random

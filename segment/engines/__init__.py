@@ -1,1 +1,0 @@
-"""Trees and bins on data that is never collected: its engine counts, and only the count tables come back."""

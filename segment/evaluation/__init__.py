@@ -1,1 +1,0 @@
-"""How well predictions do: classification measures, gains and intervals."""

@@ -1,0 +1,60 @@
+"""Synthetic data to try things on. No row describes a real person."""
+
+import datetime as dt
+
+import numpy as np
+import polars as pl
+
+from segment.base.arrays import Array, Flags
+from segment.base.errors import unknown
+from segment.base.forks import refuse_if_forked
+
+_STUDENTS = 4_000
+_INCOMES = ["low", "middle", "high"]
+
+
+def example(name: str = "retention") -> pl.DataFrame:
+    """A synthetic data set, the same on every call. "retention" is 4,000 first-year students."""
+    refuse_if_forked()
+    if name != "retention":
+        raise unknown("example", name, ["retention"])
+    rng, n = np.random.default_rng(2027), _STUDENTS
+    readiness = rng.normal(size=n)
+    income = rng.choice(3, n, p=[0.3, 0.45, 0.25])
+    first_generation = rng.random(n) < 0.5 - 0.16 * income
+    age = 18 + np.where(rng.random(n) < 0.18, rng.geometric(0.14, n) + 2, rng.random(n) < 0.3)
+    part_time = rng.random(n) < np.where(age > 21, 0.55, 0.15)
+    on_campus = rng.random(n) < np.where(part_time | (age > 21), 0.12, 0.62)
+    college = rng.choice(["Arts", "Business", "Education", "Engineering", "Health", "Science"], n)
+    gpa = np.clip(2.85 + 0.5 * readiness + rng.normal(0, 0.5, n), 0, 4).round(1)
+    unmet_need = (rng.gamma(2, 2600 - 950 * income) * (rng.random(n) < 0.8)).round(-2)
+    no_aid_form = rng.random(n) < 0.09
+    days_early = rng.gamma(3, 22, n).astype(int)
+
+    struggling, middling = gpa <= 2.0, (gpa > 2.0) & (gpa <= 2.9)
+    risk = -2.9 + 2.3 * struggling + 0.9 * middling + 0.6 * (days_early < 30) + 0.9 * no_aid_form
+    risk += 1.4 * (middling & part_time) + 1.3 * (struggling & ~on_campus)
+    risk += 1.5 * (~struggling & (unmet_need > 6000)) + 0.9 * (middling & np.isin(college, ["Engineering", "Science"]))
+    leaves = rng.random(n) < 1 / (1 + np.exp(-risk))
+
+    def blanked(values: Array, missing: Flags) -> pl.Series:
+        return pl.Series(values).set(pl.Series(missing), None)
+
+    return pl.DataFrame(
+        {
+            "student_id": [f"S{number}" for number in range(100_001, 100_001 + n)],
+            "first_term_gpa": gpa,
+            "high_school_gpa": blanked(
+                np.clip(3.2 + 0.3 * readiness + rng.normal(0, 0.3, n), 1.5, 4).round(2), rng.random(n) < 0.06
+            ),
+            "load": np.where(part_time, "part-time", "full-time"),
+            "housing": np.where(on_campus, "on campus", "off campus"),
+            "college": college,
+            "age": age,
+            "first_generation": first_generation,
+            "family_income": blanked(np.array(_INCOMES)[income], no_aid_form).cast(pl.Enum(_INCOMES)),
+            "unmet_need": blanked(unmet_need.astype(int), no_aid_form),
+            "registered": [dt.date(2025, 8, 25) - dt.timedelta(int(days)) for days in days_early],
+            "retained": np.where(leaves, "no", "yes"),
+        }
+    )

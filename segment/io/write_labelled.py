@@ -1,0 +1,186 @@
+"""Rows as an SPSS or a Stata file, with the labels, levels, formats, missing values and weight that they came with."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyreadstat
+
+from segment.base.errors import SegmentError
+from segment.base.wording import listed
+from segment.io.spss_weight import set_weight_position
+from segment.io.table import Saved
+
+_RESERVED = {
+    "spss": {"all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or", "to", "with"},
+    "stata": {"byte", "double", "float", "if", "in", "int", "long", "strl", "using", "with"},
+}
+# In bytes. pyreadstat cuts some longer ones short without a word.
+_MOST = {
+    "spss": {"name": 64, "label": 255, "value label": 120, "text": 32_767},
+    "stata": {"name": 32, "label": 80 * 4, "value label": 32_000, "text": 2_000_000_000},
+}
+_TITLES = {"spss": "SPSS", "stata": "Stata"}
+
+
+@dataclass
+class Variable:
+    values: pl.Series
+    label: str = ""
+    value_labels: dict[Any, str] = field(default_factory=dict)
+    missing: list[Any] = field(default_factory=list)  # SPSS's values and ranges, or Stata's letters
+    measure: str = ""
+    form: str = ""
+    width: int = 0
+
+
+def write_labelled(frame: pl.DataFrame, saved: Saved, package: str, path: Path) -> list[str]:
+    """`frame` holds the saved columns and those added. Returns notes for the user."""
+    names, variables = _legal_names(frame.columns, package), {}
+    for series in frame:
+        variable = _as_declared(series, saved, package)
+        _as_storable(variable, package)
+        if series.name in saved.tags:
+            _with_tags(variable, saved.tags[series.name], package)
+        variable.label = variable.label or series.name * (names[series.name] != series.name)
+        _refuse_what_would_be_cut(series.name, variable, package)
+        variables[names[series.name]] = variable
+
+    def each(part: str) -> dict[str, Any]:
+        return {name: value for name, variable in variables.items() if (value := getattr(variable, part))}
+
+    data = pl.DataFrame([variable.values.alias(name) for name, variable in variables.items()])
+    same = saved.dictionary if saved.package == package else None
+    shared: dict[str, Any] = {"column_labels": each("label"), "variable_value_labels": each("value_labels")}
+    shared |= {"variable_format": each("form"), "file_label": (same and same.file_label) or ""}
+    try:
+        if package == "stata":
+            pyreadstat.write_dta(data, path, missing_user_values=each("missing"), **shared)
+        else:
+            own = {"missing_ranges": each("missing"), "variable_measure": each("measure")}
+            pyreadstat.write_sav(
+                data, path, variable_display_width=each("width"), note=(same and same.notes) or None, **own, **shared
+            )
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
+        raise SegmentError(
+            f"{_TITLES[package]}'s format cannot hold this table ({error}). Write .csv or .parquet instead."
+        ) from error
+    if saved.weight and package == "spss":
+        set_weight_position(path, [s.name for s in data if s.dtype != pl.String].index(names[saved.weight]))
+    changed = [f"{old!r} as {new}" for old, new in names.items() if old != new]
+    note = f"{_TITLES[package]} allows only plain names, so wrote {listed(changed, most=3)}."
+    return [f"{note} The full names are the labels."] if changed else []
+
+
+def _as_declared(series: pl.Series, saved: Saved, package: str) -> Variable:
+    """Formats and missing values carry over only to the same package; labels to any."""
+    name, meta = series.name, saved.dictionary
+    if meta is None or name not in meta.column_names:
+        return Variable(series, measure="nominal" * (name.removeprefix("segment_") in ("node", "cluster")))
+    same = saved.package == package
+    variable = Variable(saved.stored.get(name, series) if same else series, meta.column_names_to_labels[name] or "")
+    if same or name not in saved.stored:
+        variable.value_labels = dict(meta.variable_value_labels.get(name, {}))
+    if same:
+        variable.measure = meta.variable_measure.get(name, "").replace("unknown", "")
+        variable.missing = [
+            span["lo"] if span["lo"] == span["hi"] else span for span in meta.missing_ranges.get(name, [])
+        ]
+        variable.form, variable.width = meta.original_variable_types[name], meta.variable_display_width[name]
+    return variable
+
+
+def _as_storable(variable: Variable, package: str) -> None:
+    """Both packages have only numbers and text."""
+    values, spss = variable.values, package == "spss"
+    if values.dtype == pl.Boolean:
+        variable.value_labels, variable.measure = {0: "false", 1: "true"}, "nominal"
+        values = values.cast(pl.Int64)
+    elif isinstance(values.dtype, pl.Enum):
+        variable.measure, labels = "ordinal", values.dtype.categories
+        if (labels.str.len_bytes() <= _MOST[package]["value label"]).all():
+            variable.value_labels, values = dict(enumerate(labels, 1)), values.to_physical().cast(pl.Int64) + 1
+    elif values.dtype == pl.Duration:
+        whole = (values.dt.total_microseconds() % 1_000_000 == 0).all()
+        variable.form = ("TIME11" if whole else "TIME15.3") if spss else "%tcHH:MM:SS"
+        values = values.dt.total_microseconds() / (1e6 if spss else 1e3)
+    elif values.dtype.is_integer() and (values.cast(pl.Float64).abs() >= 2**53).any():
+        values = values.cast(pl.String)
+    if values.dtype in (pl.Enum, pl.Categorical, pl.Null):
+        values = values.cast(pl.String)
+    if values.dtype.is_numeric():
+        digits = min(_digits(values) + 1, 34)
+        if spss and not variable.form:
+            variable.form = f"F{max(digits, 8)}.0" if values.dtype.is_integer() else f"F{max(digits + 5, 8)}.4"
+        values = values.cast(pl.Int32 if not spss and values.dtype.is_integer() and digits <= 10 else pl.Float64)
+        if values.dtype == pl.Int32:
+            variable.value_labels = {k if isinstance(k, str) else int(k): v for k, v in variable.value_labels.items()}
+    elif values.dtype == pl.String:
+        values = values.fill_null("")  # or a blank column would turn into numbers
+    variable.values = values
+
+
+def _digits(values: pl.Series) -> int:
+    """Before the point, in the largest finite value."""
+    size = np.abs(values.cast(pl.Float64).to_numpy())
+    return len(f"{size[np.isfinite(size)].max(initial=0):.0f}")
+
+
+def _with_tags(variable: Variable, tags: pl.Series, package: str) -> None:
+    """Stata's .a to .z. In SPSS they become codes past every value, labelled and declared missing."""
+    letters, values = tags.drop_nulls().unique().sort().to_list(), variable.values
+    labels = {code: label for code, label in variable.value_labels.items() if not isinstance(code, str)}
+    if not values.dtype.is_numeric() or (package == "stata" and "_" in letters):
+        raise SegmentError(f"Only their own format can hold the missing values of {values.name!r}. Write .csv instead.")
+    if package == "stata":
+        variable.missing = [letter.lower() for letter in letters]
+        labels |= {tag.lower(): label for tag, label in variable.value_labels.items() if tag in letters}
+        cells = [value if tag is None else tag.lower() for value, tag in zip(values, tags, strict=True)]
+        variable.values = pl.Series(cells, dtype=pl.Object)
+    else:
+        top = max(_digits(values), _digits(pl.Series(list(labels), dtype=pl.Float64, strict=False)))
+        codes = {letter: 10.0 ** (top + 2) + i for i, letter in enumerate(letters, 1)}
+        labels |= {code: variable.value_labels.get(letter, f".{letter}") for letter, code in codes.items()}
+        variable.missing = [{"lo": min(codes.values()), "hi": max(codes.values())}]
+        variable.values = values.fill_null(tags.replace_strict(codes, default=None, return_dtype=pl.Float64))
+    variable.value_labels = labels
+
+
+def _refuse_what_would_be_cut(column: str, variable: Variable, package: str) -> None:
+    values, problem = variable.values, None
+    texts = {"label": [variable.label], "value label": list(variable.value_labels.values())}
+    if values.dtype == pl.String:
+        texts["text"] = [values[values.str.len_bytes().arg_max() or 0]] if len(values) else []
+        problem = "a NUL character" if values.str.contains("\0", literal=True).any() else None
+    elif values.dtype.is_nested() or values.dtype == pl.Binary:
+        problem = f"the type {values.dtype}"
+    elif package == "stata" and values.dtype.is_float() and values.is_infinite().any():
+        problem = "an infinite value"
+    for what, found in texts.items():
+        if any(len(text.encode()) > _MOST[package][what] for text in found):
+            problem = f"a {what} of over {_MOST[package][what]:,} bytes"
+    if problem:
+        raise SegmentError(
+            f"The column {column!r} has {problem}, which {_TITLES[package]}'s format cannot hold. "
+            "Change that, or write another format."
+        )
+
+
+def _legal_names(columns: list[str], package: str) -> dict[str, str]:
+    taken: set[str] = set()
+    names, most = {}, _MOST[package]["name"]
+    for column in columns:
+        plain = re.sub(r"[^\w.@#$]+" if package == "spss" else r"\W+", "_", column)
+        plain = plain if plain == column else plain.strip("_")
+        starts_well = plain[:1].isalpha() or (package == "stata" and plain[:1] == "_" and len(plain) > 5)
+        plain = plain if starts_well and plain.lower() not in _RESERVED[package] else f"v_{plain}"
+        name, number = plain.encode()[:most].decode(errors="ignore").rstrip("."), 1
+        while (name.lower() if package == "spss" else name) in taken:
+            number += 1
+            name = plain.encode()[: most - 6].decode(errors="ignore") + f"_{number}"
+        taken.add(name.lower() if package == "spss" else name)
+        names[column] = name
+    return names

@@ -1,0 +1,1 @@
+"""Opening a saved model of any kind and any released version."""

@@ -1,0 +1,193 @@
+"""The shape that every model has."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from segment.base.errors import SegmentError, SegmentWarning, unknown
+from segment.base.files import PathLike, check_destination, format_of
+from segment.base.forks import refuse_if_forked
+from segment.base.page import Chart, Page
+from segment.columns.column import Column
+from segment.io.lazy import is_lazy
+from segment.io.reading import Data, checked_reading, open_table
+from segment.io.spelling import as_code
+from segment.io.table import ReadOptions, Table
+from segment.models.saving import save
+from segment.render import reports
+from segment.render.text import as_text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Tables(Mapping[str, pl.DataFrame]):
+    """A model's tables by name, each built when it is asked for."""
+
+    def __init__(self, builders: Mapping[str, Callable[[], pl.DataFrame]]) -> None:
+        self._builders = builders
+
+    def __getitem__(self, name: str) -> pl.DataFrame:
+        if name not in self._builders:
+            raise KeyError(str(unknown("table", name, self)))
+        return self._builders[name]()
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._builders
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._builders)
+
+    def __len__(self) -> int:
+        return len(self._builders)
+
+    def __repr__(self) -> str:
+        return f"Tables({', '.join(self)})"
+
+
+class Scores(NamedTuple):
+    frame: pl.DataFrame  # a row for each input row
+    notes: list[str]
+
+
+class Model(ABC):
+    """A model is a record of plain data, which is all that is saved, and the views derived from it."""
+
+    kind: ClassVar[str]
+    record_type: ClassVar[type[msgspec.Struct]]
+
+    def __init__(self, record: Any, source: Path | None = None) -> None:
+        self.record = record
+        self.source = source  # the file it was fitted on, which no output may replace
+
+    @property
+    @abstractmethod
+    def stats(self) -> dict[str, Any]:
+        """Figures about the whole model, by name."""
+
+    @abstractmethod
+    def _tables(self) -> Mapping[str, Callable[[], pl.DataFrame]]: ...
+
+    @abstractmethod
+    def _page(self, min_cell: float) -> Page: ...
+
+    def page(self, min_cell: float = 0) -> Page:
+        """All that there is to show, from what has been computed so far, with counts below `min_cell` masked."""
+        refuse_if_forked()
+        if not isinstance(min_cell, int | float | np.number) or not min_cell >= 0:
+            raise SegmentError(f"min_cell must be a count, such as 10, not {min_cell!r}.")
+        page = self._page(min_cell)
+        if min_cell and page.reading:
+            page = replace(page, reading=["The notes on reading the file quote its cells, so they are left out."])
+        return page
+
+    def complete(self, data: Data = None) -> None:  # noqa: B027
+        """Compute the costly diagnostics that a report shows, if the training data is at hand."""
+
+    def saved_record(self) -> msgspec.Struct:
+        return self.record  # type: ignore[no-any-return]
+
+    def score(self, table: Table) -> Scores:
+        raise SegmentError(
+            f"A result of the kind {self.kind!r} cannot score rows. Use a tree, bins, clusters or a fitted analysis."
+        )
+
+    def inputs(self) -> Iterable[Column]:
+        """The columns that scoring reads."""
+        return ()
+
+    def open(self, data: Data, options: ReadOptions) -> Table:
+        """Data to be scored. A large file's numbers are parsed as it is read, unless their spelling could matter."""
+        names = [name for c in self.inputs() if c.kind == "text" for name in (*c.categories, *c.spellings)]
+        like_numbers = any(as_code(name.strip()) for name in names)
+        return open_table(data, options, typed=not like_numbers and all(c.decimal != "," for c in self.inputs()))
+
+    def fitted(self, table: Table) -> pl.DataFrame:
+        """The results for the table that the model was fitted on."""
+        return self.score(table).frame
+
+    def chart_makers(self, min_cell: float) -> Mapping[str, Callable[[], Chart]]:
+        """Every chart that `plot` offers."""
+        charts = self.page(min_cell).charts
+        return {name: partial(charts.__getitem__, name) for name in charts}
+
+    def remarks_on(self, scores: pl.DataFrame, table: Table) -> Page | None:
+        """How scored rows compare with those of training."""
+        return None
+
+    @property
+    def tables(self) -> Tables:
+        refuse_if_forked()
+        return Tables(self._tables())
+
+    @property
+    def notes(self) -> list[str]:
+        page = self.page()
+        return [*page.cautions, *page.notes, *page.reading]
+
+    def predict(self, data: Data, **reading: Any) -> Any:
+        """A polars frame with one row of results for each row of `data`, in order.
+
+        Lazy data gives a lazy frame of the same engine, with the results after its own columns. Further keywords are
+        those of `read`.
+        """
+        if is_lazy(data) and reading.get("sample") is None:
+            from segment.sources.scoring import predict
+
+            return predict(self, data, checked_reading(reading))
+        return self._warn_of(self.score(self.open(data, checked_reading(reading))))
+
+    @staticmethod
+    def _warn_of(scores: Scores) -> pl.DataFrame:
+        if scores.notes:
+            warnings.warn("\n  ".join(["While scoring:", *scores.notes]), SegmentWarning, stacklevel=3)
+        return scores.frame
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as JSON, which `segment.load` reads."""
+        save(self.kind, self.saved_record(), path, self.source)
+
+    def report(self, path: PathLike, *, data: Data = None, min_cell: float = 0) -> None:
+        """Write an `.html` page or an `.xlsx` workbook. `min_cell` masks counts below it.
+
+        A loaded model needs its training `data` for the held-out figures that were not computed before saving.
+        """
+        format_of(path, reports.FORMATS, "a report")
+        check_destination(path, self.source)
+        self.complete(data)
+        reports.write_report(self.page(min_cell), path)
+
+    def plot(self, kind: str | None = None, *, data: Data = None, min_cell: float = 0) -> "Figure":
+        """One of the model's charts, as a matplotlib figure; the first, if no kind is named."""
+        from segment.render.charts import figure_of
+
+        self.complete(data)
+        makers = self.chart_makers(min_cell)
+        if not makers or (kind is not None and kind not in makers):
+            raise unknown("chart", kind, makers, f" for this {self.kind}")
+        return figure_of(makers[kind or next(iter(makers))]())
+
+    def __str__(self) -> str:
+        return as_text(self.page())
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from segment.render.html import as_fragment
+
+        return as_fragment(self.page())
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds what a saved file does, and never the training data."""
+        return {"record": self.saved_record()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        type(self).__init__(self, state["record"])

@@ -1,0 +1,105 @@
+"""A model that is just what it shows: findings, figures, tables and charts."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from segment.base.contents import Contents
+from segment.base.page import Chart, Page, Sheet
+from segment.base.tabulating import masked_rows
+from segment.base.wording import figure
+from segment.models.model import Model
+
+_SHOWN = ("title", "subtitle", "findings", "figures", "parts", "notes", "reading", "settings", "cautions")
+
+
+class ResultRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    shown: Contents
+    stats: Contents
+
+    @classmethod
+    def of(cls, page: Page, stats: Mapping[str, Any]) -> "ResultRecord":
+        return cls(Contents(**{name: getattr(page, name) for name in _SHOWN}), Contents(**stats))
+
+    def page(self) -> Page:
+        return Page(**self.shown.items)
+
+    def without_rows(self) -> "ResultRecord":
+        page = self.page()
+        return self.of(replace(page, parts=[part for part in page.parts if not part.rows]), self.stats.items)
+
+
+class Result(Model):
+    kind = "result"
+    record_type: ClassVar[type[msgspec.Struct]] = ResultRecord
+
+    @classmethod
+    def of(cls, page: Page, stats: Mapping[str, Any], source: Path | None = None) -> Self:
+        return cls(ResultRecord.of(page, stats), source)
+
+    @property
+    def _result(self) -> ResultRecord:
+        return self.record  # type: ignore[no-any-return]
+
+    @property
+    def stats(self) -> dict[str, Any]:
+        return self._result.stats.items
+
+    def saved_record(self) -> msgspec.Struct:
+        return self._result.without_rows()
+
+    def _tables(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
+        return builders_of(self._result.page().parts)
+
+    def _page(self, min_cell: float) -> Page:
+        return masked(self._result.page(), min_cell)
+
+
+def builders_of(parts: Iterable[Sheet | Chart]) -> dict[str, Callable[[], pl.DataFrame]]:
+    return {part.name: partial(getattr, part, "frame") for part in parts if isinstance(part, Sheet)}
+
+
+def masked(page: Page, min_cell: float) -> Page:
+    """Without whatever shows single rows or gives a small count away, and with small groups' figures blanked."""
+    if not min_cell:
+        return page
+    parts: list[Sheet | Chart] = []
+    withheld: list[str] = []
+    quotes: set[str] = set()
+    for part in page.parts:
+        if part.least is not None and part.least < min_cell:
+            withheld.append(part.title)
+            quotes.update(part.quoted_in)
+        elif not part.rows:
+            parts.append(shown := _masked_sheet(part, min_cell) if isinstance(part, Sheet) else part)
+            quotes.update(part.quoted_in if isinstance(shown, Sheet) and shown.hidden else ())
+    notes = [note for note in page.notes if note not in quotes]
+    notes.append(f"Counts below {figure(min_cell)} are masked, and whatever shows single rows is left out.")
+    if withheld:
+        notes.append(f"Withheld, since a small count could be worked out: {'; '.join(dict.fromkeys(withheld))}.")
+    if quotes:
+        notes.append("Findings, figures and notes that rest on a small count are left out.")
+    return replace(
+        page,
+        findings=[finding for finding in page.findings if finding not in quotes],
+        cautions=[caution for caution in page.cautions if caution not in quotes],
+        figures={label: value for label, value in page.figures.items() if label not in quotes},
+        parts=parts,
+        notes=notes,
+    )
+
+
+def _masked_sheet(sheet: Sheet, min_cell: float) -> Sheet:
+    if not sheet.counts:
+        return sheet
+    cells = np.nan_to_num(sheet.frame.select(sheet.frame[name] for name in sheet.counts).to_numpy().astype(float))
+    hidden = np.flatnonzero(masked_rows(cells, min_cell))
+    figures = [series for series in sheet.frame.get_columns()[1:] if series.dtype.is_numeric()]
+    blanked = sheet.frame.with_columns(series.clone().scatter(hidden, None) for series in figures)
+    return replace(sheet, frame=blanked, hidden=[*sheet.hidden, *hidden.tolist()])

@@ -1,0 +1,88 @@
+"""How well scores rank cases: gains, ROC and their summaries, from groups that share a score."""
+
+from collections.abc import Mapping, Sequence
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from segment.base.arrays import Floats
+from segment.base.page import Chart, Series
+
+GRID = np.linspace(0, 1, 101)
+_Z = NormalDist().inv_cdf(0.975)
+
+
+class Ranking(NamedTuple):
+    """Curves on `GRID`. Cases that share a score are taken in proportion."""
+
+    gains: Floats  # the share of events, by the share of cases taken
+    roc: Floats  # the share of events, by the share of the others taken
+    auc: float
+
+    def coarse(self) -> "Ranking":
+        """By tenths and whole percents, so that the curves cannot be read back into counts."""
+        gains, roc = (np.interp(GRID, GRID[::10], curve[::10].round(2)) for curve in (self.gains, self.roc))
+        return Ranking(gains, roc, round(self.auc, 2))
+
+    @classmethod
+    def mean(cls, rankings: Sequence["Ranking"]) -> "Ranking":
+        """Folds are averaged, not pooled: two models' scores are not on quite the same scale."""
+        gains, roc, auc = (np.mean(values, axis=0) for values in zip(*rankings, strict=True))
+        return cls(gains, roc, float(auc))
+
+
+def rank(scores: Floats, events: Floats, cases: Floats) -> Ranking | None:
+    """None unless there are both events and others."""
+    order = np.argsort(-scores)
+    ends = np.flatnonzero(np.diff(scores.take(order), append=np.nan))  # the last of each run of equal scores
+    events, cases = events.take(order), cases.take(order)
+    hits, others = (np.append(0, amounts.cumsum().take(ends)) for amounts in (events, cases - events))
+    taken = hits + others
+    if hits[-1] <= 0 or others[-1] <= 0:
+        return None
+    hits, taken, others = hits / hits[-1], taken / taken[-1], others / others[-1]
+    return Ranking(np.interp(GRID, taken, hits), np.interp(GRID, others, hits), float(np.trapezoid(hits, others)))
+
+
+def curve_charts(rankings: Mapping[str, Ranking], outcome: str) -> list[Chart]:
+    if not rankings:
+        return []
+    grid, taken = GRID.tolist(), "Share of cases, likeliest first"
+    chance, level = (Series("Chance", [0.0, 1.0], [start, 1.0], reference=True) for start in (0.0, 1.0))
+    gains = [Series(name, grid, ranking.gains.tolist()) for name, ranking in rankings.items()]
+    lift = [Series(name, grid[1:], (ranking.gains[1:] / GRID[1:]).tolist()) for name, ranking in rankings.items()]
+    roc = [Series(name, [0.0, *grid], [0.0, *ranking.roc.tolist()]) for name, ranking in rankings.items()]
+    reached = f"How many of those with {outcome} you reach, by how many cases you contact."
+    better = "How many times better that is than choosing at random."
+    area = "The area under this curve (AUC) is 0.5 for chance and 1 for a perfect ranking."
+    return [
+        Chart("gains", "Gains", "lines", [*gains, chance], taken, "Share reached", reached, "xy"),
+        Chart("lift", "Lift", "lines", [*lift, level], taken, "Times the overall rate", better, "x"),
+        Chart("roc", "ROC curve", "lines", [*roc, chance], "False alarms", "Events caught", area, "xy"),
+    ]
+
+
+def wilson(rate: Floats, n: Floats) -> tuple[Floats, Floats]:
+    """Wilson's 95% interval for a share."""
+    centre = (rate * n + _Z**2 / 2) / (n + _Z**2)
+    half = _Z * np.sqrt(n * rate * (1 - rate) + _Z**2 / 4) / (n + _Z**2)
+    return np.where(rate > 0, centre - half, 0), np.where(rate < 1, centre + half, 1)
+
+
+def mean_interval(mean: Floats, sd: Floats, n: Floats) -> tuple[Floats, Floats]:
+    """Student's 95% interval for a mean; NaN for a single case."""
+    from scipy.special import stdtrit
+
+    half = stdtrit(np.where(n > 1, n - 1, np.nan), 0.975) * sd / np.sqrt(n)
+    return mean - half, mean + half
+
+
+def stability_terms(expected: Floats, found: Floats) -> Floats:
+    """Each group's part in the population stability index. An empty group counts as half a case."""
+    before, after = (np.where(n > 0, n, 0.5) / max(n.sum(), 1) for n in (expected, found))
+    return np.asarray((after - before) * np.log(after / before))
+
+
+def stability_verdict(index: float) -> str:
+    return "little change" if index < 0.1 else "a moderate shift" if index < 0.25 else "a large shift"

@@ -1,0 +1,1 @@
+"""Where the rows are. A source only profiles and counts."""
