@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
-from segment.plugin import Floats, Ints, listed, p_value
+from segment.plugin import Floats, Ints, format_p, listed
 from segment_linear.groups import members
 from segment_linear.least_squares import Line, f_test
 from segment_linear.scatter import Scatter
@@ -52,7 +52,7 @@ class GroupLines:
         if np.isnan(self.p):
             return []
         verdict = "fit better than" if self.p < SIGNIFICANT else "do not clearly improve on"
-        return [f"Separate lines for the {len(self.own)} groups {verdict} the pooled one ({p_value(self.p)})."]
+        return [f"Separate lines for the {len(self.own)} groups {verdict} the pooled one ({format_p(self.p)})."]
 
     def notes(self) -> list[str]:
         names = self.design.points.names

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 import segment as sg
-from segment.plugin import Floats, decide, listed, p_value, percent
+from segment.plugin import Floats, decide, format_p, listed, percent
 from segment_linear.canonical import Functions
 from segment_linear.groups import Groups, squared_distances
 from segment_linear.likelihood import softmax
@@ -120,7 +120,7 @@ def _findings(functions: Functions, stats: dict[str, Any]) -> list[str]:
     groups, first = functions.groups, functions.centroids[:, 0]
     fixed = np.flatnonzero((groups.within.squares == 0) & (np.ptp(groups.means, axis=0) > 0))
     verb = "differ" if stats["p"] < SIGNIFICANT else "do not clearly differ"
-    findings = [f"The classes {verb} on {'the other' if len(fixed) else 'these'} columns ({p_value(stats['p'])})."]
+    findings = [f"The classes {verb} on {'the other' if len(fixed) else 'these'} columns ({format_p(stats['p'])})."]
     if len(fixed):
         terms = listed((groups.points.names[j] for j in fixed), most=4)
         findings.insert(0, f"Some classes are told apart without error by {terms}, which this method cannot use.")

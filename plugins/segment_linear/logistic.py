@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 import segment as sg
-from segment.plugin import Floats, p_value
+from segment.plugin import Floats, format_p
 from segment_linear import odds
 from segment_linear.likelihood import Logit, softmax
 from segment_linear.scatter import collinearity_notes, projected
@@ -101,7 +101,7 @@ def _verdict(stats: dict[str, Any], target: str) -> str:
     if not stats["df"]:
         return f"No column helps to predict {target}."
     verb = "predict" if stats["p"] < SIGNIFICANT else "do not clearly predict"
-    return f"Together the columns {verb} {target} better than its overall rates do ({p_value(stats['p'])})."
+    return f"Together the columns {verb} {target} better than its overall rates do ({format_p(stats['p'])})."
 
 
 def _tests(stats: dict[str, Any], misfit_df: int) -> sg.Sheet:

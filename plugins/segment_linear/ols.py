@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
-from segment.plugin import Floats, counted, figure, p_value, percent
+from segment.plugin import Floats, counted, figure, format_p, percent
 from segment_linear.by_group import GroupLines
 from segment_linear.least_squares import Line
 from segment_linear.scatter import INFLATED, Scatter, collinearity_notes, projected
@@ -149,7 +149,7 @@ def _findings(line: Line, coefficients: pl.DataFrame, design: sg.Design, p: floa
     points, target = design.points, design.target
     if not line.kept:
         return [f"No column varies, so none explains {target}."]
-    findings = [f"The columns explain {percent(line.r2, 0)} of the variation in {target} ({p_value(p)})."]
+    findings = [f"The columns explain {percent(line.r2, 0)} of the variation in {target} ({format_p(p)})."]
     t, p_values, vif = (coefficients[name].to_numpy()[1:] for name in ("t", "p", "vif"))
     clear = [i for i in np.argsort(-np.abs(t), kind="stable") if p_values[i] < SIGNIFICANT and vif[i] <= INFLATED]
     for j in (line.kept[i] for i in clear[:3]):

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 import segment as sg
-from segment.plugin import Floats, figure, listed, p_value, percent
+from segment.plugin import Floats, figure, format_p, listed, percent
 from segment_ordination import showing
 from segment_ordination.axes import dimensions_to_keep, signs
 from segment_ordination.crosstab import Crosstab, crosstab
@@ -59,7 +59,7 @@ def fit(design: sg.Design, settings: sg.Settings) -> sg.Fit:
         *_residuals(table, n * expected, adjusted),
     ]
     findings = [
-        f"{table.titles[0]} and {table.titles[1]} are {'' if related else 'not clearly '}related ({p_value(p)}).",
+        f"{table.titles[0]} and {table.titles[1]} are {'' if related else 'not clearly '}related ({format_p(p)}).",
         showing.kept_finding(explained, kept, "the table's departure from independence (its inertia)"),
     ]
     if related:

@@ -12,7 +12,7 @@ from segment_similarity.sums import Term, summed
 class GowerSettings(sg.Settings, frozen=True):
     asymmetric: Annotated[
         dict[str, bool | int | float | str] | None,
-        sg.about("Columns in which only a shared presence is a similarity, as {column: the present value}."),
+        sg.about("Columns in which only a shared presence counts as alike, as {column: the present value}."),
     ] = None
 
 

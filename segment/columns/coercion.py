@@ -11,7 +11,7 @@ import polars as pl
 from segment.base.errors import SegmentError
 from segment.base.wording import counted, quoted
 from segment.columns.column import Column
-from segment.io.dates import parse_clocks, parse_dates
+from segment.io.dates import may_start_with_a_year, parse_clocks, parse_dates
 from segment.io.interpretation import conventions, interpret, without
 from segment.io.numbers import Spelt, as_number, cast_numbers, open_mark, with_bounds, with_dashes, without_words
 from segment.io.spelling import as_code, means_missing, means_no_number
@@ -49,6 +49,8 @@ def coerce(column: Column, series: pl.Series, table: Table) -> Coerced:
             f"The column {series.name!r} should hold {_noun(column.kind)}, as in training, but it holds "
             f"{_noun(kind)} such as {values.drop_nulls()[0]}. Save it as {_noun(column.kind)}."
         )
+    if getattr(values.dtype, "time_zone", "UTC") not in (None, "UTC") and not column.zoned:
+        found.notes.append("these times have a zone and training's had none, so they were compared as UTC.")
     if column.kind in ("date", "datetime") and kind != column.kind:
         values = values.dt.convert_time_zone("UTC") if getattr(values.dtype, "time_zone", None) else values
         values = values.cast(pl.Date if column.kind == "date" else pl.Datetime("us"))
@@ -59,7 +61,7 @@ def coerce(column: Column, series: pl.Series, table: Table) -> Coerced:
 def wrong_kind(column: Column, words: list[str]) -> SegmentError:
     return SegmentError(
         f"The column {column.name!r} should hold {_noun(column.kind)}, but it holds {quoted(words)}. "
-        "Correct it, or name such values with missing= (--missing)."
+        "Write its values as they were in training; name any that mean missing with missing= (--missing)."
     )
 
 
@@ -75,8 +77,8 @@ def _from_text(column: Column, text: pl.Series, table: Table) -> Coerced:
     elif column.kind in ("time", "duration"):
         found = Coerced(parse_clocks(text))
         if column.kind == "duration" and found.values.null_count() > text.null_count():
-            seconds = _numbers(column, text.set(found.values.is_not_null(), None), table).values
-            found.values = (found.values.dt.total_microseconds() / 1e6).fill_null(seconds)
+            clocks, found = found.values, _numbers(column, text.set(found.values.is_not_null(), None), table)
+            found.values = (clocks.dt.total_microseconds() / 1e6).fill_null(found.values)
     else:
         found = _numbers(column, text, table)
     unread = text.filter(found.values.is_null() & text.is_not_null()).unique().sort()
@@ -138,13 +140,15 @@ def _expected_mark(column: Column, separator: str | None, has_comma: bool, in_do
     elif separator == ";" and has_comma:
         suggested = ","
     if column.formatted and column.decimal:
-        return column.decimal if column.separator == separator or suggested in (None, column.decimal) else None
+        agreed = suggested in (None, column.decimal) and (separator != ";" or column.decimal == ",")
+        return column.decimal if column.separator == separator or agreed else None
     return suggested or (None if has_comma else column.decimal or (None if separator == ";" else "."))
 
 
 def _dates(column: Column, text: pl.Series, table: Table) -> pl.Series:
     dotted = text.head(50).str.contains(r"^\s*\d\d?\. ?\d").any()  # dots are written day first
-    expected = table.options.date_order or column.date_order or ("dmy" if dotted else None)
+    usual = column.date_order or ("dmy" if dotted else None)
+    expected = table.options.date_order or (usual if column.short_dates or not may_start_with_a_year(text) else None)
     found = parse_dates(text, expected)
     if found.open and not table.options.date_order:
         elsewhere = _conventions(column, table)[1] if parse_dates(text).doubt else None
@@ -175,7 +179,7 @@ def _convert(column: Column, found: Coerced, units: pl.Series | str, as_given: p
     if all(way == Conversion(1) for way in ways.values()):
         return
     values, (found.values, doubtful, foreign) = found.values, converted(found.values, units, expected, column.largest)
-    then = {"": "had no unit", FRACTION: "was fractions", PERCENT: "was percentages"}.get(
+    then = {"": "had no unit", FRACTION: "was fractions", PERCENT: "was percentages", "s": "was h:mm:ss"}.get(
         expected, f"was in {expected}"
     )
     if foreign.any():

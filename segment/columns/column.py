@@ -33,6 +33,7 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     date_order: DateOrder | None = None
     unit: str = ""
     largest: float = 100  # above every value of a column of percentages
+    short_dates: bool = False  # training saw dates such as 24-09-22, so its order holds for those too
     zoned: bool = False  # training's times had a zone, and were moved to UTC
     separator: str | None = None  # of the training file: one with another may have other conventions too
     formatted: bool = False  # training's numbers or dates were not written plainly

@@ -107,6 +107,7 @@ def remembered(series: pl.Series, level: Level, reading: Reading) -> Column:
         unit=reading.unit or (FRACTION if are_shares(series) else ""),
         largest=upper_bound(series) if reading.unit == PERCENT and series.dtype.is_numeric() else 100,
         zoned=reading.zoned or bool(getattr(series.dtype, "time_zone", None)),
+        short_dates=reading.short_dates,
         separator=reading.separator,
         formatted=reading.formatted,
     )

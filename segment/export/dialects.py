@@ -15,8 +15,8 @@ _ALIASES = {"postgresql": "postgres", "sqlserver": "tsql", "mssql": "tsql", "mar
 _NOT_DATABASES = ("dax", "prql", "solr", "tableau")
 _MOST_IN_A_LIST = 1_000  # Oracle's limit
 _NAME_PART = r'"[^"]+"|`[^`]+`|\[[^\]]+\]|[^.]+'
-_NUMBER = "[-+]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][-+]?[0-9]+)?"
-_DAY = "^[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_NUMBER = "[-+]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][-+]?[012]?[0-9]{1,2})?"
+_DAY = "^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])"
 _NAIVE = _DAY + "([ T][0-9:.]+)?$"
 _ZONED = _DAY + "[ T][0-9:.]+(Z|[-+][0-9:]+)$"
 
@@ -87,7 +87,7 @@ _TSQL_NUMBER = "CASE WHEN :t <> '' THEN TRY_CAST(:x AS FLOAT) END"  # a float's 
 _DIALECTS = {
     "databricks": _SPARK,
     "duckdb": Dialect(
-        number="NULLIF(TRY_CAST(:t AS DOUBLE), CAST('NaN' AS DOUBLE))",
+        number="NULLIF(TRY_CAST(REPLACE(:t, '_', '?') AS DOUBLE), CAST('NaN' AS DOUBLE))",
         moment=f"CASE WHEN REGEXP_MATCHES(:t, '{_ZONED}') THEN TRY_CAST(:t AS TIMESTAMPTZ) AT TIME ZONE 'UTC' "
         f"WHEN REGEXP_MATCHES(:t, '{_NAIVE}') THEN TRY_CAST(:t AS TIMESTAMP) END",
         is_text="TYPEOF(:x) = 'VARCHAR'",
@@ -119,7 +119,8 @@ _DIALECTS = {
     "spark": _SPARK,
     "sqlite": Dialect(
         number="CASE WHEN CAST(:x AS REAL) = :x THEN CAST(:x AS REAL) END",  # text compares as a number, if it is one
-        moment="CASE WHEN :t GLOB '[0-9][0-9][0-9][0-9]-*' THEN STRFTIME('%Y-%m-%d %H:%M:%f', :t) END",
+        moment="CASE WHEN STRFTIME('%Y-%m-%d', JULIANDAY(SUBSTR(:t, 1, 10))) = SUBSTR(:t, 1, 10) "
+        "THEN STRFTIME('%Y-%m-%d %H:%M:%f', :t) END",
         point="STRFTIME('%Y-%m-%d %H:%M:%f', '{}')",
         is_text="TYPEOF(:x) = 'text'",
     ),

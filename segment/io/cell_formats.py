@@ -3,12 +3,15 @@
 import io
 import posixpath
 import re
-import unicodedata
 import zipfile
 from collections import defaultdict
 from functools import cache, cached_property
 from xml.etree import ElementTree
 from xml.parsers import expat
+
+import polars as pl
+
+from segment.io.units import SUFFIX, SYNONYMS
 
 Format = str | int  # a code such as "0.0%", or the number of one of Excel's own
 Formats = dict[int, dict[int, Format]]  # by column and then by row, from 0
@@ -20,13 +23,16 @@ _TABLE, _OFFICE = (f"{{urn:oasis:names:tc:opendocument:xmlns:{part}:1.0}}" for p
 
 @cache
 def unit_shown_by(form: Format | None) -> str:
-    """The percent sign, a currency sign, or nothing. In quotes or after a backslash, % is only a letter."""
+    """The percent sign, a currency, a unit, or nothing. In quotes or after a backslash, % is only a letter."""
     if not isinstance(form, str):
         return "%" if form in _BUILT_IN_PERCENT else ""
     if "%" in re.sub(r'"[^"]*"|[\\_*].', "", form):
         return "%"
-    shown = re.sub(r"\[\$([^-\]]*)[^\]]*\]|[_*].", r"\1", form)  # [$€-407] shows €, and [$-409] nothing
-    return next((char for char in shown if unicodedata.category(char) == "Sc"), "")
+    shown = re.sub(r"\[\$([^-\]]*)[^\]]*\]|\[[^\]]*\]|[_*].", r" \1 ", form)  # [$€-407] shows €, and [$-409] nothing
+    words = pl.Series(re.findall(r"[^\s\d#?.,;()+@-]+", re.sub(r'["\\]', "", shown)), dtype=pl.String)
+    return next(
+        (SYNONYMS.get(word, word) for word in words.filter(words.str.contains(f"^({SUFFIX})$")) if word != "%"), ""
+    )
 
 
 class CellFormats:

@@ -44,6 +44,10 @@ def are_sections(text: pl.Series) -> bool:
     return bool(text.str.contains(r"^\s*(\d\.\d{1,2}|\d\d\.\d)\.\d{1,2}\s*$").any())
 
 
+def may_start_with_a_year(text: pl.Series) -> bool:
+    return bool(text.str.contains(r"^\s*\d\d-\d\d-\d\d(\s|$)").any())
+
+
 def parse_clocks(text: pl.Series) -> pl.Series:
     """Hours and minutes, with or without days and seconds, as durations."""
     parts = text.str.strip_chars().str.extract_groups(LOOKS_LIKE_A_CLOCK).struct.unnest()

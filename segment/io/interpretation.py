@@ -14,6 +14,7 @@ from segment.io.dates import (
     LOOKS_LIKE_A_CLOCK,
     LOOKS_LIKE_A_DATE,
     are_sections,
+    may_start_with_a_year,
     parse_clocks,
     parse_dates,
     times_if_possible,
@@ -167,6 +168,7 @@ def _as_quantities(
             return None
         dates = parse_dates(text, order)
         values, found.date_order, found.doubt, found.zoned = dates.values, dates.order, dates.doubt, dates.zoned
+        reading.short_dates = may_start_with_a_year(text)
         found.formatted = not with_digits.str.contains(r"^\d{4}-\d\d-").all()
     elif with_digits.str.strip_chars().str.contains(LOOKS_LIKE_A_CLOCK).sum() > len(with_digits) / 2:
         short = with_digits.filter(with_digits.str.contains(r"^\s*-?\d+:\d\d\s*$"))

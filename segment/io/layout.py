@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from segment.base.arrays import Ints
-from segment.base.wording import counted
+from segment.base.wording import counted, quoted
 from segment.io.header import shown
 from segment.io.spelling import trimmed
 from segment.io.totals import find_totals
@@ -63,8 +63,8 @@ def body_of(frame: pl.DataFrame, names: Sequence[str]) -> Body:
         totals = find_totals(frame)
         if totals.unproved:
             notes.append(
-                f"Kept the last row, {totals.unproved!r}, as data: its numbers are not the sum, mean or count of the "
-                "rows above. Delete it if it is a total."
+                f"Kept {counted(len(totals.unproved), 'row')} as data, since their numbers were not shown to be "
+                f"the sum, mean or count of others: {quoted(totals.unproved, most=10)}. Delete any that are totals."
             )
         skip(totals.rows, "total or subtotal row", quote=True)
     return Body(frame, rows, list(kept), notes)

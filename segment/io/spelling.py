@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from string import ascii_lowercase
 
 from segment.base.wording import exact, listed, quoted
 
@@ -17,7 +18,8 @@ MISSING_IN_NUMBERS = MISSING_IN_TEXT | {
     *("na", "n.a", "nan", "nat", "none", "nil", "missing", "unknown", "-", "--", "–", "—", "..", "*", "**"),
     *("not available", "not applicable", "not reported", "refused", "suppressed", "privacysuppressed"),
 }
-_MISSING_KEYS = MISSING_IN_TEXT | {"nan"}
+_TAGGED = re.compile(r"\.[a-z_]")  # Stata's and SAS's missing values
+_MISSING_KEYS = MISSING_IN_TEXT | {"nan", *(f".{letter}" for letter in ascii_lowercase)}
 _YES_NO = (("true", "yes", "1", "y", "t"), ("false", "no", "0", "n", "f"))
 _SHORT_WORDS = ({"y", "n"}, {"m", "f"}, {"t", "f"})
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)", re.ASCII)
@@ -79,15 +81,14 @@ def yes_no_spellings(categories: Iterable[str]) -> dict[str, str]:
 
 def means_missing(text: str, declared: Iterable[str] = ()) -> bool:
     key = folded(text)
-    if key in MISSING_IN_TEXT or text in ("NaN", "nan"):  # Nan is a name
+    if key in MISSING_IN_TEXT or text in ("NaN", "nan") or _TAGGED.fullmatch(key):  # Nan is a name
         return True
     return any(key == folded(word) or (as_code(key) or key) == as_code(word) for word in declared)
 
 
 def means_no_number(text: str, declared: Iterable[str] = ()) -> bool:
-    """Among numbers and dates more words mean missing, and so do Stata's .a to .z."""
-    key = folded(text)
-    return key in MISSING_IN_NUMBERS or bool(re.fullmatch(r"\.[a-z_]", key)) or means_missing(text, declared)
+    """Among numbers and dates, more words mean missing."""
+    return folded(text) in MISSING_IN_NUMBERS or means_missing(text, declared)
 
 
 def natural_key(text: str) -> tuple[list[tuple[float, str]], str]:

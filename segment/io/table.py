@@ -44,6 +44,7 @@ class Reading:
     unit: str = ""
     separator: str | None = None  # of the file, where the decimal mark or the date order could matter
     zoned: bool = False  # its times were written with a zone
+    short_dates: bool = False  # such as 24-09-22
     scale: bool = False  # the file declares it a quantity
     formatted: bool = False  # its numbers or dates were not written plainly
     likely: DecimalMark | None = None  # see `Numbers`

@@ -36,6 +36,8 @@ def conversion(found: str, expected: str, largest: float) -> Conversion | None:
     """From a value's unit to its column's. `largest` bounds a column of percentages."""
     if found == expected or expected == ANY:
         return Conversion(1)
+    if (found, expected) == ("", "s"):  # a duration shows no unit, so none can be taken for granted
+        return Conversion(1, math.inf)
     if not found:  # a bare number is in the column's unit, though 0.5 among percentages could be a half
         return Conversion(1, LARGEST_SHARE * largest / 100 if expected == PERCENT else 0)
     if (found, expected) == (PERCENT, FRACTION):  # the column may have been small percentages, without their sign

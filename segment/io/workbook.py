@@ -122,7 +122,7 @@ def _typed(cells: Cells, formats: Cells | None) -> tuple[pl.Series, Reading]:
 
 def _as_text(cells: Cells, units: list[str], reading: Reading) -> pl.Series:
     text = pl.Series(list(map(_text, cells, units)), dtype=pl.String)
-    if any(type(cells[i]) is float for i in text.str.contains(r"\.\d{3}%?$").arg_true()):
+    if any(type(cells[i]) is float for i in text.str.contains(r"\.\d{3}(\D|$)").arg_true()):
         reading.decimal = "."  # or the number cell 1.125 could pass for thousands
     return text
 
@@ -141,5 +141,5 @@ def _text(cell: Any, unit: str = "") -> str | None:
     if cell is None or isinstance(cell, CellError):
         return None
     if unit:
-        return f"{100 * cell:.15g}%" if unit == "%" else unit + label_of(cell)
+        return f"{100 * cell:.15g}%" if unit == "%" else f"{label_of(cell)} {unit}"
     return clock(cell.total_seconds()) if isinstance(cell, dt.timedelta) else label_of(cell)

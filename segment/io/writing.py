@@ -87,6 +87,8 @@ def _with_tags_as_text(series: pl.Series, tags: pl.Series) -> pl.Series:
 def _portable(series: pl.Series, form: str) -> pl.Series:
     """Types that only Parquet has, in a form that reads back as the same value."""
     as_text = form in ("csv", "tsv")
+    if isinstance(series.dtype, pl.BaseExtension):
+        raise SegmentError(f"Only Parquet can hold the type of {series.name!r}. Write .parquet, or save it as text.")
     if series.dtype.is_decimal():
         digits = (
             series.cast(pl.String)

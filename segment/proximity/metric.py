@@ -97,7 +97,7 @@ class FittedMetric:
     def _formula(self, a: Floats, in_first: Floats, in_second: Floats, total: Floats | float) -> Floats:
         b, c, method = in_first - a, in_second - a, self.measure.method
         found = np.asarray(self.measure.guarded(lambda _: method.function(a, b, c, total - a - b - c)), float)
-        if np.isnan(found.sum()):  # 0 / 0: rows that agree are wholly alike, and others show no likeness
+        if np.isnan(found.sum()):  # 0 / 0: rows that agree are wholly alike, and others show no similarity
             found = np.where(np.isnan(found), (b + c == 0) == method.similarity, found)
         return found if np.ndim(total) == 0 else np.where(total > 0, found, np.nan)
 

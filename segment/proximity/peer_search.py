@@ -57,7 +57,7 @@ class Peers(Result):
 def peers(
     data: Data, of: object, *, label: str | None = None, columns: Names = None, same: Names = None, **settings: Any
 ) -> Peers:
-    """Rank rows by likeness to the one whose `label` is, or uniquely contains, `of`.
+    """Rank rows by similarity to the one whose `label` is, or uniquely contains, `of`.
 
     `same` keeps only rows that share the target's value in those columns. Further keywords are `k`, `within`,
     `min_compared`, and those of `distances`.

@@ -86,11 +86,11 @@ class Association(Protocol):
     def log_p(self, cells: Floats) -> Floats:
         """The log p-value of each table in a stack. Rows of zeros are ignored."""
 
-    def likeness(self, first: Floats, second: Floats) -> Floats:
+    def similarity(self, first: Floats, second: Floats) -> Floats:
         """A finite figure that rises with the p-value of a pair of groups. The cells' columns are the first axis."""
 
-    def likeness_at(self, p: float) -> float:
-        """The likeness of a pair that has this p-value."""
+    def similarity_at(self, p: float) -> float:
+        """The similarity of a pair that has this p-value."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import segment as sg
+from helpers import real
 
 COLLEGES = ("Arts", "Health", "Law")
 
@@ -62,7 +63,7 @@ def test_a_long_sum_is_proof_even_without_a_label_or_beside_a_ratio(read, label)
 
 @pytest.mark.parametrize("last", [("Total Fitness", None, 4000), ("Total", 2.5, 17), ("Average", 9.9, None)])
 def test_a_word_alone_proves_nothing(read, last):
-    with pytest.warns(sg.SegmentWarning, match=f"Kept the last row, '{last[0]}', as data"):
+    with pytest.warns(sg.SegmentWarning, match=f"Kept 1 row as data.*'{last[0]}'"):
         assert read([*groups()[0], last]).row(-1) == last
 
 
@@ -74,3 +75,36 @@ def test_no_respondent_who_answered_average_is_lost(read):
         ratings = rng.choice(["Poor", "Average", "Good"], size)
         rows = [(rating, None if rating == "Average" else "price", rng.integers(1, 6)) for rating in ratings]
         assert read(rows, "rating,why,visits").height == size
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("A", "Good", 2), ("B", "Poor", 4), ("C", "Average", 3)],
+        [("a", 2, 1), ("b", 2, 2), ("c", 2, 3), ("Total Wine", 2, 6)],
+        [("A", 100, 1), ("B", 100, 1), ("Average Joe", 100, 1)],
+    ],
+)
+def test_a_chance_match_in_a_tiny_file_is_no_proof(read, rows):
+    assert read(rows).rows() == rows
+
+
+@pytest.mark.parametrize("label", ["All", None, "{}", "Totaal {}"])
+def test_subtotals_under_any_label(read, label):
+    data = groups((12, 15, 11))
+    rows = [row for own in data for row in (*own, (label and label.format(own[0][0]), *TOTALS["Total"](own)))]
+    everyone = [row for own in data for row in own]
+    assert read([*rows, ("Eindtotaal", *TOTALS["Total"](everyone))]).rows() == everyone
+
+
+def test_each_row_that_looks_like_a_total_and_stays_is_named(read):
+    data = groups((12, 15, 11))
+    rows = [row for own in data for row in (*own, (f"{own[0][0]} Total", *TOTALS["Total"](own)))]
+    with pytest.warns(sg.SegmentWarning, match="Kept 2 rows as data.*'Arts Total' and 'Median'"):
+        assert read([*rows[1:], ("Median", None, 4000)]).height == 37 + 2
+
+
+def test_one_number_that_happens_to_be_a_sum_is_no_proof(tmp_path):
+    players = real("openintro", "mlb_players_18")  # its teams include MIN and SD
+    players.write_csv(tmp_path / "d.csv")
+    assert sg.read(tmp_path / "d.csv").height == players.height

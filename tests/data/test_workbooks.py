@@ -57,8 +57,9 @@ def test_a_currency_format_is_remembered(saved):
 
     tree = sg.tree(fees('"$"#,##0.00'), "y")
     assert not tree.predict(fees("[$-409]0"))["fallback"].any()
-    with pytest.raises(sg.SegmentError, match="'fee' holds values in €"):
-        tree.predict(fees("#,##0.00 [$€-407]"))
+    for form in ("#,##0.00 [$€-407]", "#,##0 [$EUR]", "[$CHF-807] #,##0", '0 "kr"', r'0.00\ "zł"', '0.0 "hr"'):
+        with pytest.raises(sg.SegmentError, match="'fee' holds values in (€|CHF|kr|zł|hr)"):
+            tree.predict(fees(form))
 
 
 def test_merged_cells_and_a_header_of_two_rows(saved):

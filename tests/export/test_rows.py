@@ -111,6 +111,10 @@ def test_what_a_format_cannot_hold_is_refused(written):
         assert problem in written("d.parquet", "sav")
     with_outcome(pl.Series([1])).rename({"v": "Why " * 70}).write_parquet("d.parquet")
     assert "a label of over 255 bytes" in written("d.parquet", "sav")
+    pd.DataFrame({"v": pd.period_range("2024-01", periods=2, freq="M"), "x": [1, 2], "y": [*"ab"]}).to_parquet(
+        "d.parquet"
+    )
+    assert "Only Parquet can hold the type of 'v'" in written("d.parquet", "sav")
     assert not Path("out.sav").exists()
 
 

@@ -192,3 +192,13 @@ def test_snowflake_folds_plain_names_and_sql_server_needs_national_text(towns):
 def test_a_language_that_is_no_database_is_refused(tree, dialect):
     with pytest.raises(sg.SegmentError, match="not a SQL database"):
         tree.to_sql("t", dialect=dialect)
+
+
+@everywhere
+def test_text_that_is_almost_a_number_or_a_date_is_flagged(dialect, students):
+    tree = sg.tree(students, "retained", max_depth=0)
+    impossible = ["0000-00-00", "2025-13-01", *["2025-02-30"] * (dialect != "postgres")]  # which stops the query there
+    for column, cells in (("age", ["1_000", "1e400", "0x1F"]), ("registered", impossible)):
+        sql = tree.split(0, column, cuts=[20 if column == "age" else "2025-06-01"]).to_sql("data", dialect=dialect)
+        found = query(dialect, sql, pl.DataFrame({column: cells}))
+        assert found.filter(pl.col(column) != "1e400")["fallback"].all()

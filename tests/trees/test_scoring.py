@@ -111,10 +111,19 @@ def test_an_open_number_goes_by_training_and_the_separator_and_never_by_its_neig
         scored(tree, later, "x;z\n1.500;a\n")
 
 
+def test_another_country_s_thousands_are_not_taken_for_decimals(tmp_path):
+    tree = grown_on(tmp_path / "d.csv", ["$500", "$1,500", "$2,500"])
+    for cell in ("2.500", "2.500 $"):
+        with pytest.raises(sg.SegmentError, match="decimal="):
+            scored(tree, tmp_path / "a.csv", f"x;z\n{cell};a\n987;a\n")
+
+
 def test_an_open_date_goes_by_training(tmp_path):
     tree, later = grown_on(tmp_path / "d.csv", ["15/01/2024", "15/06/2024", "15/12/2024"]), tmp_path / "later.csv"
     assert scored(tree, later, "x,z\n12/01/2024,a\n") == [(0.5, False)]
     assert scored(tree, later, "x,z\n12/14/2024,a\n") == [(2.5, False)]
+    with pytest.raises(sg.SegmentError, match="dmy or ymd"):
+        scored(tree, later, "x,z\n24-06-15,a\n")
     for misleading in ("x,z\n12/01/2024,12/25/2024\n", "x,z\n12/01/2024,a\n12/25/2024,a\n"):
         with pytest.raises(sg.SegmentError, match="'12/01/2024'.*date_order="):
             scored(tree, later, misleading)
@@ -142,6 +151,8 @@ def test_an_open_date_goes_by_training(tmp_path):
         (["1", "2", "3", ""], "n/a", 3.5, False),
         (["1:00:00", "25:00:00", "49:00:00"], "1 day, 1:00:00", 1.5, False),
         (["1:00:00", "25:00:00", "49:00:00"], "25 hr", 1.5, False),
+        (["1:00:00", "25:00:00", "49:00:00"], "25", 0.5, True),
+        (["a", "b", ""], ".a", 2.5, False),
     ],
 )
 def test_another_form_is_converted_if_that_is_certain_and_else_flagged(tmp_path, trained, cell, prediction, flagged):
