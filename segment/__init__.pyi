@@ -22,6 +22,7 @@ from .base.work import one_blas_thread as one_blas_thread
 from .base.work import require_memory as require_memory
 from .base.work import with_progress as with_progress
 from .binning.model import Binning as Binning
+from .binning.verb import discretize as discretize
 from .clustering.comparing import agreement as agreement
 from .clustering.model import Clustering as Clustering
 from .clustering.verb import cluster as cluster
@@ -37,16 +38,19 @@ from .proximity.peer_search import peers as peers
 from .proximity.verbs import Distances as Distances
 from .proximity.verbs import distances as distances
 from .proximity.verbs import silhouette as silhouette
+from .registry.association import Association as Association
 from .registry.catalog import Registry as Registry
 from .registry.catalog import find as find
 from .registry.catalog import methods as methods
 from .registry.catalog import register as register
 from .registry.catalog import using as using
 from .registry.configured import merge_categories as merge_categories
-from .registry.contracts import Association as Association
 from .registry.contracts import Discretizer as Discretizer
+from .registry.contracts import Exporter as Exporter
+from .registry.contracts import Grower as Grower
 from .registry.contracts import LevelProposals as LevelProposals
 from .registry.contracts import Merger as Merger
+from .registry.contracts import Outcome as Outcome
 from .registry.contracts import Proposal as Proposal
 from .registry.contracts import Proposals as Proposals
 from .registry.contracts import Splitter as Splitter
@@ -69,9 +73,8 @@ from .registry.rows import LevelRows as LevelRows
 from .registry.rows import Rows as Rows
 from .registry.settings import Settings as Settings
 from .registry.settings import about as about
-from .sources.verbs import discretize as discretize
-from .sources.verbs import tree as tree
 from .trees.assessment import Validation as Validation
 from .trees.model import Tree as Tree
+from .trees.verb import tree as tree
 
 __version__: str

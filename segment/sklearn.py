@@ -200,7 +200,7 @@ class Discretizer(OneToOneFeatureMixin, TransformerMixin, _Adapter):  # type: ig
             few = is_whole(target) and target.n_unique() <= _MOST_CLASSES
             level = "nominal" if few else "continuous"
             keywords[level] = [*resolve_names(Table(frame), keywords.get(level)), target.name]
-        usable = [name for name in self._names if reason_to_set_aside(frame[name], frame.height) != "identifier"]
+        usable = [name for name in self._names if reason_to_set_aside(frame[name]) != "identifier"]
         keywords.setdefault("columns", usable)
         self.model_ = sg.discretize(frame, **keywords)
         return self

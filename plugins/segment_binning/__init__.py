@@ -12,6 +12,7 @@ def segment_discretizers() -> list[sg.Discretizer]:
             by_chaid.cut,
             "Merge neighbouring intervals that do not differ in the outcome",
             settings=by_chaid.ChaidBinSettings,
+            outcomes=None,
             uses=("merger",),
             prebins=lambda settings, most: settings.intervals,
             groups_categories=True,

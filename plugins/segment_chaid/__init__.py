@@ -23,7 +23,17 @@ def segment_splitters() -> list[sg.Splitter]:
         ),
     ]
     return [
-        sg.Splitter(name, split, summary, settings=settings, batch=True, uses=("merger",), title=title, judge=judge)
+        sg.Splitter(
+            name,
+            split,
+            summary,
+            settings=settings,
+            outcomes=None,
+            batch=True,
+            uses=("merger",),
+            title=title,
+            judge=judge,
+        )
         for name, title, summary, settings in variants
     ]
 
@@ -31,11 +41,14 @@ def segment_splitters() -> list[sg.Splitter]:
 @sg.hookimpl
 def segment_mergers() -> list[sg.Merger]:
     return [
-        sg.Merger("kass", kass, "Merge the most alike pair until all differ", settings=KassSettings, batch=True),
+        sg.Merger(
+            "kass", kass, "Merge the most alike pair until all differ", settings=KassSettings, outcomes=None, batch=True
+        ),
         sg.Merger(
             "exhaustive",
             exhaustive,
             "Merge down to two groups, and keep the most significant grouping met",
+            outcomes=None,
             batch=True,
             log_comparisons=log_exhaustive,
         ),

@@ -53,7 +53,7 @@ def _divisions(cells: Floats, ordered: bool, task: sg.Task) -> Flags:
     rank = np.arange(size)
     if not ordered:
         n = task.cases(cells)[:, None]
-        profiles = cells[:, : task.classes] / n if task.classes else cells[:, 2:3] / cells[:, 1:2]
+        profiles = cells[:, 2:3] / cells[:, 1:2] if task.outcome == "amounts" else cells[:, : task.classes or None] / n
         centred = profiles - (profiles * n).sum(0) / n.sum()
         direction = np.linalg.svd(centred * np.sqrt(n), full_matrices=False)[2][0]
         rank = (centred @ direction).argsort(kind="stable").argsort()

@@ -46,7 +46,7 @@ class Merging:
         return self.cells[:, tables].transpose(1, 2, 0)
 
     def sizes(self, tables: Ints | slice = slice(None)) -> Floats:
-        return np.asarray(self.cells[: self.tables.task.classes or 1, tables].sum(0))
+        return np.asarray(self.cells[: self.tables.task.counted, tables].sum(0))
 
     def steps(self, fewest: int, above: float = -np.inf, small_only: bool = False) -> Iterator[tuple[Ints, Ints]]:
         """Merge while a table has more than `fewest` groups and a permitted pair whose similarity is `above`.
@@ -159,6 +159,6 @@ class Merging:
         similarity = self.test.similarity(first, second)
         if self.small_only:
             task = self.tables.task
-            smaller = np.minimum(*(cells[: task.classes or 1].sum(0) for cells in (first, second)))
+            smaller = np.minimum(*(cells[: task.counted].sum(0) for cells in (first, second)))
             similarity[smaller >= task.min_child] = -np.inf
         return similarity

@@ -7,7 +7,6 @@ import numpy as np
 
 import segment as sg
 from segment.plugin import Configured, Floats
-from segment_chaid.association import Test, test_for
 from segment_chaid.bonferroni import log_groupings
 from segment_chaid.merging import Merging
 
@@ -35,7 +34,8 @@ class ExhaustiveSettings(ChaidSettings, frozen=True):
 
 
 def split(tables: sg.CountTables, settings: ChaidSettings, merger: Configured[sg.Merger]) -> sg.Proposals:
-    test = test_for(tables.task, settings.test == "likelihood_ratio")
+    assert tables.task.association is not None
+    test = tables.task.association(settings.test)
     if tables.to_beat is None or tables.ordered.all():
         return _split(tables, settings, merger, test)
     ceiling = _most_merit(tables, settings, merger.method, test)
@@ -48,7 +48,7 @@ def split(tables: sg.CountTables, settings: ChaidSettings, merger: Configured[sg
     return sg.Proposals(figures[0], groups, figures[1], test.name, *figures[2:])
 
 
-def _most_merit(tables: sg.CountTables, settings: ChaidSettings, merger: sg.Merger, test: Test) -> Floats:
+def _most_merit(tables: sg.CountTables, settings: ChaidSettings, merger: sg.Merger, test: sg.Association) -> Floats:
     """What no grouping of a nominal predictor can exceed. Ruling a tall table out saves its many merges.
 
     Merging never strengthens the association, and I categories have at least r^(I - r) groupings into r.
@@ -62,7 +62,9 @@ def _most_merit(tables: sg.CountTables, settings: ChaidSettings, merger: sg.Merg
     return np.asarray(-least.min(1, where=possible, initial=np.finfo(float).max))
 
 
-def _split(tables: sg.CountTables, settings: ChaidSettings, merger: Configured[sg.Merger], test: Test) -> sg.Proposals:
+def _split(
+    tables: sg.CountTables, settings: ChaidSettings, merger: Configured[sg.Merger], test: sg.Association
+) -> sg.Proposals:
     task = tables.task
     merging = Merging(tables, test, sg.merge_categories(merger, tables.without_floating(), test))
     _float_missing(merging, test)
@@ -83,7 +85,7 @@ def _split(tables: sg.CountTables, settings: ChaidSettings, merger: Configured[s
     return sg.Proposals(np.where(groups > 1, -guarded, np.nan), merging.leaders, statistic, test.name, df, df2, shown)
 
 
-def _float_missing(merging: Merging, test: Test) -> None:
+def _float_missing(merging: Merging, test: sg.Association) -> None:
     """Missing values join the group most like them, unless the table is more significant with them apart."""
     tables = np.flatnonzero(merging.tables.floating)
     if not len(tables):

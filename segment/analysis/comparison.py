@@ -18,19 +18,19 @@ from segment.base.wording import counted, listed
 from segment.base.work import with_progress
 from segment.columns.leakage import leak_notes
 from segment.columns.roles import Names, advice, declare, level_keywords
-from segment.columns.sample import Omissions, Sample, choose_event, draw_sample
+from segment.columns.sample import Omissions, Sample, choose_event
+from segment.columns.splits import values_of
 from segment.io.reading import Data, load_table, read_options, refuse_others
 from segment.io.values import as_list
 from segment.models.result import Result
-from segment.outcomes.ranking import GRID, Ranking, curve_charts, rank
+from segment.outcomes.ranking import GRID, Ranking, curve_charts
 from segment.registry.catalog import current
-from segment.registry.configured import configure
-from segment.registry.contracts import Splitter
 from segment.registry.points import Design
 from segment.registry.settings import checked
-from segment.trees.fitting import fit
+from segment.sources.drawing import draw_sample
+from segment.sources.memory_counting import MemoryCounter
+from segment.trees.fitting import Plan
 from segment.trees.folds import folds_of
-from segment.trees.nodes import values_of
 from segment.trees.options import TreeOptions
 
 METHODS = ("chaid", "cart", "logistic", "discriminant")
@@ -65,12 +65,12 @@ def compare(
     table = load_table(data, reading)
     roles = declare(table, target=target, columns=predictors, event=event, **levels)
     sample, omissions = draw_sample(table, roles, classes_only=True)
-    chosen = choose_event(sample, roles)
+    chosen, notes = choose_event(sample, roles)
+    omissions.remarks.extend(leak_notes(sample))
     if chosen is None or sample.classes < 2 or not sample.features:
         raise SegmentError(f"A comparison needs predictors, and two or more classes in {target!r}. Check the columns.")
 
     trials: dict[str, list[tuple[Ranking | None, float, float, float]]] = {name: [] for name in classifiers}
-    notes = []
     unusable = dict.fromkeys(classifiers, 0)
     lacking = {name: Counter[str]() for name in classifiers}
     for training, held_out in with_progress(
@@ -91,7 +91,9 @@ def compare(
                 cases @ (probabilities.argmax(1) != held_out.outcome),
                 cases @ (probabilities[:, chosen] - happened) ** 2,
             )
-            trials[name].append((rank(probabilities[:, chosen], cases * happened, cases), wrong, squares, cases.sum()))
+            trials[name].append(
+                (Ranking.of(probabilities[:, chosen], cases * happened, cases), wrong, squares, cases.sum())
+            )
     outcome = f"{sample.target.name} = {sample.target.categories[chosen]}"
     if sample.classes > 2:
         notes.append(f"The AUC, the Brier score, the lift and the curves are for {outcome} against the rest.")
@@ -115,7 +117,7 @@ def compare(
         title=f"Classifiers compared for {sample.target.name if sample.classes > 2 else outcome}",
         subtitle=subtitle,
         findings=[*page.findings, *warnings],
-        cautions=[*omissions.cautions, *leak_notes(sample)],
+        cautions=omissions.cautions,
         parts=[*page.sheets, *(chart.resting_on(steps) for chart in page.charts.values())],
         reading=omissions.reading,
         settings={"folds": folds, "seed": seed} | {k: dict(v) for k, v in named.items() if v},
@@ -128,19 +130,18 @@ def _classifier(name: str, settings: dict[str, Any]) -> Classifier:
     known = {
         e.method.name: e.method.kind
         for e in entries
-        if e.method.kind == "splitter" or getattr(e.method, "verb", "") == "classify"
+        if e.method.kind in ("splitter", "grower") or getattr(e.method, "verb", "") == "classify"
     }
     if name not in known:
         raise unknown("classifier", name, known)
-    if known[name] == "splitter":
-        options = checked(
-            TreeOptions, {key: settings.pop(key) for key in TreeOptions.__struct_fields__ if key in settings}
-        )
-        splitter = configure(Splitter, name, settings)
+    if known[name] != "analysis":
+        plan, outcome = Plan.of({"method": name, **settings})
 
         def by_tree(training: Sample, held_out: Sample) -> Guess:
-            tree, _ = fit(training, splitter, options)
-            return Guess(tree.shares[tree.assign(values_of(held_out.features), len(held_out))[0]], {})
+            plan.check(chosen := outcome.choose(training, 0))
+            tree, _ = plan.fit(MemoryCounter(training, chosen.response()))
+            shares = tree.predictions().select(f"p_{name}" for name in training.target.categories).to_numpy()
+            return Guess(shares[tree.assign(values_of(held_out.features), len(held_out))[0]], {})
 
         return by_tree
     method = running.method_of("classify", name, settings, ())

@@ -8,20 +8,20 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from segment.base.arrays import Ints, tally
+from segment.base.arrays import Ints
 from segment.base.errors import SegmentError
 from segment.base.page import Chart, Page, Series
 from segment.base.tabulating import whole_counts
 from segment.base.wording import counted, listed, percent
 from segment.columns.column import Column
 from segment.columns.encoding import conform, learn
-from segment.columns.sample import MOST_CLASSES, rarest_class
+from segment.columns.sample import MOST_CLASSES, Census
 from segment.io.frames import as_series
 from segment.io.spelling import yes_no_spellings
 from segment.io.table import Reading, Table
 from segment.io.values import numbers_of
 from segment.models.model import Model
-from segment.outcomes.classification import LABELS, classification_frame, classification_sheet, measures
+from segment.outcomes.classification import LABELS, classification_frame, classification_measures, classification_sheet
 
 _NOT_SHARES = ("odds_ratio", "kappa", "nmi")
 
@@ -42,7 +42,10 @@ class Confusion(Model):
     @cached_property
     def stats(self) -> dict[str, Any]:
         table = np.array(self.record.table)
-        return measures(table, self.record.event) | {"n": float(table.sum()), "unknown": sum(self.record.unknown)}
+        return classification_measures(table, self.record.event) | {
+            "n": float(table.sum()),
+            "unknown": sum(self.record.unknown),
+        }
 
     def _tables(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
         def classification() -> pl.DataFrame:
@@ -103,8 +106,7 @@ def confusion(
     if len(classes) > MOST_CLASSES:
         raise SegmentError(f"There are {len(classes):,} classes, and the limit is {MOST_CLASSES}. Group them.")
     known = (codes < len(classes)) & (weights > 0)
-    totals = tally(codes[known], len(classes), weights[known])
-    chosen = rarest_class(totals, tally(codes[known], len(classes)))
+    chosen = Census.of(column, codes[known], weights[known]).rarest()
     chosen = chosen if event is None else column.code_of(event, "class")
 
     if by_probability:

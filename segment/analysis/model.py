@@ -10,17 +10,18 @@ import polars as pl
 from segment.base.arrays import Floats, Ints
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError
+from segment.base.notes import Note
 from segment.base.tabulating import spread_out
 from segment.base.wording import counted
 from segment.columns.column import Column
 from segment.columns.encoding import conform, floats_of
 from segment.io.table import Table
-from segment.models.model import Scores
 from segment.models.result import Result, ResultRecord
 from segment.proximity.space import Space
 from segment.registry.configured import reconfigure
 from segment.registry.point_contracts import Analysis
 from segment.registry.points import Design
+from segment.sources.scoring import Scores
 
 
 class AnalysisRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -102,13 +103,18 @@ class Fitted(Result):
         if record.by is not None and table.match(record.by.name):
             groups = np.nan_to_num(floats_of(conform(record.by, table)), nan=-1).astype(np.intp)
         elif record.by is not None:
-            notes.append(f"There is no column {record.by.name!r}, so the pooled fit was used.")
+            notes.append(Note(f"There is no column {record.by.name!r}, so the pooled fit was used.", "absent"))
         if rows is not None:
-            notes.append(f"{counted(len(points) - len(rows), 'row')} with a missing or unseen value got no result.")
+            notes.append(
+                Note(
+                    f"{counted(len(points) - len(rows), 'row')} with a missing or unseen value got no result.",
+                    "unscored",
+                )
+            )
             points, groups = points.take(rows), None if groups is None else groups[rows]
         design = Design(points, groups=groups, group_names=record.by.categories if record.by else ())
         found = np.asarray(method.guarded(method.method.predict, design, record.state.items), float)
-        return Scores(spread_out(self._columns(found), rows, table.frame.height), table.notes + notes)
+        return Scores(spread_out(self._columns(found), rows, table.frame.height), table.all_notes([]) + notes)
 
     def _columns(self, found: Floats) -> pl.DataFrame:
         record, target = self.record, self.record.target

@@ -18,17 +18,18 @@ from segment.base.tabulating import frame_of, whole_counts
 from segment.base.wording import listed, percent
 from segment.columns.leakage import leak_notes
 from segment.columns.roles import Names, advice, declare, level_keywords
-from segment.columns.sample import Omissions, Sample, choose_event, draw_sample, passed_over, with_present_classes
+from segment.columns.sample import Omissions, Sample, choose_event, with_present_classes
 from segment.io.reading import Data, load_table, read_options
 from segment.io.values import label_of
 from segment.models.result import ResultRecord
-from segment.outcomes.classification import classification_sheet, cost_matrix, measures
-from segment.outcomes.ranking import curve_charts, rank
+from segment.outcomes.classification import classification_measures, classification_sheet, cost_matrix
+from segment.outcomes.ranking import Ranking, curve_charts
 from segment.proximity.space import Space, learn_space, level_rule
 from segment.registry.configured import Configured
 from segment.registry.point_contracts import Analysis, Fit
 from segment.registry.points import Design
 from segment.registry.settings import Settings, about, checked
+from segment.sources.drawing import draw_sample
 
 
 class RegressOptions(Settings, frozen=True):
@@ -145,12 +146,12 @@ def _fit(
     ]
     for key in reference.keys() - categorical:
         raise unknown("categorical column", key, categorical, " in this model")
-    omissions.cautions.extend(leak_notes(sample))
+    omissions.remarks.extend(leak_notes(sample))
     notes = advice(sample.features)
     sample, space, design = design_of(sample, method.method, omissions, reference)
     costs = cost_matrix(sample.target, options.costs)
-    design = replace(design, event=choose_event(sample, roles), cutoff=options.cutoff, costs=costs)
-    notes += passed_over(sample, roles, design.event)
+    chosen, passed_over = choose_event(sample, roles)
+    design, notes = replace(design, event=chosen, cutoff=options.cutoff, costs=costs), notes + passed_over
     design = running.with_groups(design, groups, sample.rows)
 
     found = running.fit(method, design)
@@ -206,7 +207,7 @@ def _classification(
     table = tally(keys, size * size, frequency).reshape(size, size)
     cases = design.points.cases
     events = cases * (design.outcome == design.event)
-    ranking = rank(probabilities[:, design.event], events, cases)
+    ranking = Ranking.of(probabilities[:, design.event], events, cases)
     assert ranking is not None
     rule = "the class of least expected cost" if cutoff is None else f"the event from a probability of {cutoff:g}"
     sheet = classification_sheet(table, design.classes, f"On the training rows, predicting {rule}.")
@@ -216,7 +217,7 @@ def _classification(
         _cutoffs(probabilities[:, design.event], events, cases),
         *(chart.resting_on(steps) for chart in curve_charts({"Training": ranking}, outcome)),
     ]
-    return measures(table, design.event) | {"auc": ranking.auc}, parts
+    return classification_measures(table, design.event) | {"auc": ranking.auc}, parts
 
 
 def _cutoffs(chance: Floats, events: Floats, cases: Floats) -> Sheet:

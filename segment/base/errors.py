@@ -14,11 +14,14 @@ class SegmentWarning(UserWarning):
     """Something was changed or left out, and there is no model whose notes could say so."""
 
 
+def nearest(name: object, choices: Iterable[str]) -> str | None:
+    by_lower = {choice.lower(): choice for choice in choices}
+    return next((by_lower[key] for key in get_close_matches(str(name).lower(), by_lower, n=1, cutoff=0.6)), None)
+
+
 def unknown(what: str, name: object, valid: Iterable[str], where: str = "") -> SegmentError:
     """The error for a name that is not among the valid ones, with the nearest match."""
     choices = list(valid)
-    by_lower = {choice.lower(): choice for choice in choices}
-    nearest = get_close_matches(str(name).lower(), by_lower, n=1, cutoff=0.6)
-    hint = f" Did you mean {by_lower[nearest[0]]!r}?" if nearest else ""
+    hint = f" Did you mean {near!r}?" if (near := nearest(name, choices)) else ""
     offer = f" Choose from: {listed(choices, 'or', most=40)}." if choices else ""
     return SegmentError(f"There is no {what} {str(name)!r}{where}.{hint}{offer}")

@@ -9,6 +9,12 @@ import polars as pl
 MASKED = "*"  # stands for a count that is too small to show
 
 
+def headings_for(columns: Iterable[str], **own: str) -> dict[str, str]:
+    known = {"n": "Cases", "rule": "Who", "low": "95% from", "high": "to", "prediction": "Predicts"}
+    known |= {"sd": "SD", "woe": "WoE", "iv": "IV"} | own
+    return {name: known.get(name, name.replace("_", " ").capitalize()) for name in columns}
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Part:
     least: float | None = None  # the smallest count that it gives away; a larger `min_cell` withholds it whole
@@ -84,7 +90,7 @@ class Box:
     parent: int | None
     depth: int
     branch: str  # on the line from the parent
-    short_branch: str  # the same, without the column's name
+    short_branch: str  # the same, without the column's name; a line break marks where it may best be broken
     size: str
     rows: Sequence[tuple[str, str]]  # label and figure; the one in focus comes first
     shares: Sequence[float]  # of the bar

@@ -20,6 +20,12 @@ def _column(name: str, values: Any) -> pl.Series:
     return pl.Series(name, series.to_numpy(), nan_to_null=True)
 
 
+def blanked(frame: pl.DataFrame, hidden: Flags) -> pl.DataFrame:
+    """With nulls throughout the hidden rows."""
+    rows = np.flatnonzero(hidden)
+    return pl.DataFrame([series.clone().scatter(rows, None) for series in frame]) if len(rows) else frame
+
+
 def spread_out(frame: pl.DataFrame, rows: Ints | None, height: int) -> pl.DataFrame:
     """Results for some rows, with nulls in the places of the others."""
     if rows is None:

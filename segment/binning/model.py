@@ -1,12 +1,14 @@
 """The bins that users hold."""
 
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
 
 from segment.base.arrays import Ints, tally
+from segment.base.notes import Note
 from segment.base.page import Page
 from segment.base.work import in_parallel
 from segment.binning import tables
@@ -15,10 +17,12 @@ from segment.binning.record import BinningRecord, ColumnBins, Output
 from segment.columns.column import Column
 from segment.columns.encoding import conform
 from segment.io.interpretation import interpret
-from segment.io.lazy import is_lazy
+from segment.io.lazy import engine_of, fetch, is_lazy, scan
 from segment.io.reading import Data, checked_reading, open_with
 from segment.io.table import Table, with_rows
-from segment.models.model import Model, Scores
+from segment.models.exporting import select
+from segment.models.model import Model
+from segment.sources.scoring import Scores, in_batches, in_engine
 
 
 class Binning(Model):
@@ -46,8 +50,8 @@ class Binning(Model):
             for name in group
         ]
         return {
-            "bins": partial(tables.bins_table, record),
-            "columns": partial(tables.columns_table, record),
+            "bins": lambda: tables.BinTables(record).bins(),
+            "columns": lambda: tables.BinTables(record).columns(),
             "groups": lambda: pl.DataFrame(
                 groups, dict.fromkeys(["column", "category", "bin"], pl.String), orient="row"
             ),
@@ -57,21 +61,33 @@ class Binning(Model):
     def _page(self, min_cell: float) -> Page:
         return page_of(self.record, min_cell)
 
+    @property
+    def training_columns(self) -> list[str]:
+        """The names of the columns of the table that it was fitted on."""
+        return [*self.record.other_columns, *(column.name for column in self.inputs())]
+
+    def lookups(self, into: Output | None = None) -> list[tuple[ColumnBins, pl.Series]]:
+        """For exporters: a copy of each column's bins, and each bin's result, named as in `predict`.
+
+        The last two results are for a missing value, if training saw none, and for an unseen category.
+        """
+        record, into = self.record, into or self.record.options.into
+        return [(deepcopy(b), b.results(into, record.outcome).alias(b.result_name(into))) for b in record.columns]
+
     def inputs(self) -> list[Column]:
         return [bins.column for bins in self.record.columns]
 
-    def _place(self, table: Table, columns: list[ColumnBins]) -> tuple[list[Ints], list[str]]:
-        def place(bins: ColumnBins) -> tuple[Ints, list[str]]:
+    def _place(self, table: Table, columns: list[ColumnBins]) -> tuple[list[Ints], list[Note]]:
+        def place(bins: ColumnBins) -> tuple[Ints, list[Note]]:
             feature = conform(bins.column, table)
-            return bins.place(feature.values()), [f"{bins.column.name}: {note}" for note in feature.notes]
+            return bins.place(feature.values()), feature.notes
 
         done = in_parallel(place, columns, table.frame.height)
-        return [numbers for numbers, _ in done], table.notes + [note for _, notes in done for note in notes]
+        return [numbers for numbers, _ in done], table.all_notes([]) + [note for _, notes in done for note in notes]
 
     def score(self, table: Table, into: Output | None = None) -> Scores:
-        record, into = self.record, into or self.record.options.into
-        results = [bins.results(into, record.event).alias(bins.result_name(into)) for bins in record.columns]
-        placed, notes = self._place(table, record.columns)
+        results = [result for _, result in self.lookups(into)]
+        placed, notes = self._place(table, self.record.columns)
         return Scores(pl.DataFrame([result.gather(at) for result, at in zip(results, placed, strict=True)]), notes)
 
     def transform(self, data: Data, into: Output | None = None, **reading: Any) -> Any:
@@ -79,10 +95,15 @@ class Binning(Model):
 
         Lazy data gives a lazy frame of the same engine, and anything else a polars frame.
         """
-        if is_lazy(data):
-            from segment.sources.scoring import transform
-
-            return transform(self, data, into or self.record.options.into, checked_reading(reading))
+        if is_lazy(data) and reading.get("sample") is None:
+            native, blank = scan(data, checked_reading(reading))
+            if engine_of(native) != "polars":
+                return in_engine(native, blank, partial(select, self, into=into, in_place=True))
+            empty = Table(fetch(native.limit(0)))
+            scored = in_batches(native, blank, partial(self.score, into=into))
+            added = scored.collect_schema().names()[empty.frame.width :]
+            binned_names = [empty.resolve(column.name) for column in self.inputs()]
+            return scored.with_columns(**dict(zip(binned_names, map(pl.col, added), strict=True))).drop(added)
         table = open_with(data, reading)
         binned = self._warn_of(self.score(table, into))
         names_found = [table.resolve(bins.column.name) for bins in self.record.columns]
@@ -101,6 +122,4 @@ class Binning(Model):
 
     def to_sql(self, table: str, *, dialect: str | None = None, into: Output | None = None) -> str:
         """A SELECT that adds a `_bin` or `_woe` column for each binned column, in one of sqlglot's dialects."""
-        from segment.export.sql import bins_query
-
-        return bins_query(self.record, table, dialect, into or self.record.options.into)
+        return select(self, table, dialect, into=into)

@@ -6,12 +6,13 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from segment.base.arrays import Array, Floats, Ints, code_type, looked_up
+from segment.base.arrays import Array, Ints, code_type, looked_up
 from segment.base.errors import SegmentError, unknown
 from segment.columns.column import Column
 from segment.columns.divisions import Test, branch
 from segment.columns.sample import Omissions
-from segment.outcomes.summary import Summary
+from segment.outcomes.choosing import OutcomeRecord
+from segment.outcomes.totals import Summary, Totals
 from segment.registry.settings import Settings, about
 
 Output = Literal["labels", "numbers", "woe"]
@@ -63,29 +64,21 @@ class ColumnBins(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
         names += [] if self.missing is None else ["missing"]
         return [name if names.count(name) == 1 else f"{name} (bin {i + 1})" for i, name in enumerate(names)]
 
-    def evidence(self, event: int) -> tuple[Floats, Floats]:
-        """Each bin's weight of evidence, ln(share of the others / share of the events), and its information value.
+    @property
+    def totals(self) -> Totals:
+        return Totals.of(self.outcomes)
 
-        A bin with no event, or with nothing else, counts half a case there, so that both stay finite.
-        """
-        counts = np.array([outcome.counts for outcome in self.outcomes])
-        sides = np.array([counts.sum(1) - counts[:, event], counts[:, event]])
-        if not sides.sum(1).all():
-            return np.zeros(len(counts)), np.zeros(len(counts))
-        others, events = np.where(sides > 0, sides, 0.5) / sides.sum(1, keepdims=True)
-        woe = np.where(counts.any(1), np.log(others / events), 0)
-        return woe, (others - events) * woe
-
-    def results(self, into: str, event: int | None) -> pl.Series:
+    def results(self, into: str, outcome: OutcomeRecord | None) -> pl.Series:
         """What each number from `place` becomes."""
         if into not in OUTPUTS:
             raise unknown("form of result", into, OUTPUTS)
         if into == "numbers":
             return pl.Series([*range(1, len(self.outcomes) + 1), None, None], dtype=pl.Int32)
         if into == "woe":
-            if event is None:
+            if outcome is None:
                 raise SegmentError("Weights of evidence need a target with classes. Ask for labels or numbers instead.")
-            return pl.Series(np.append(self.evidence(event)[0], [0, 0]))  # what training never saw is no evidence
+            woe = outcome.response().weights_of_evidence(self.totals)
+            return pl.Series(np.append(woe, [0, 0]))  # what training never saw is no evidence
         labels = self.labels()
         if self.column.level == "nominal":
             return pl.Series([*labels, None, "unseen"], dtype=pl.Categorical)
@@ -99,8 +92,7 @@ class BinningRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unkn
     method: str
     settings: dict[str, Any]
     options: BinningOptions
-    target: Column | None
-    event: int | None
+    outcome: OutcomeRecord | None
     columns: list[ColumnBins]
     other_columns: list[str]
     omissions: Omissions

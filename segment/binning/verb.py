@@ -1,59 +1,39 @@
 """`segment.discretize`."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any
 
 import msgspec
 import polars as pl
 
 from segment.base.errors import SegmentError
+from segment.base.keywords import stated
 from segment.base.wording import listed, quoted
 from segment.base.work import in_parallel
-from segment.binning.fitting import Binner, SortedRows, Wanted
+from segment.binning.fitting import Binner
 from segment.binning.model import Binning
-from segment.binning.record import BinningOptions, BinningRecord, ColumnBins
+from segment.binning.record import BinningOptions, BinningRecord, Output
 from segment.columns.column import Column
 from segment.columns.encoding import Feature, points_on
 from segment.columns.leakage import leak_notes
-from segment.columns.roles import LevelRule, Names, Ordinals, Roles, SetAside, advice, declare
-from segment.columns.sample import Omissions, Sample, choose_event, draw_sample, passed_over
+from segment.columns.roles import Names, Ordinals, Roles, SetAside, advice, declare, level_keywords
+from segment.columns.sample import choose_event
 from segment.columns.screening import inferred_level
-from segment.io.reading import Data, load_table, read_options
-from segment.io.table import ReadOptions, Table
+from segment.io.reading import Data, read_options
+from segment.io.table import DateOrder, DecimalMark, ReadOptions, Table
 from segment.io.values import kind_of
+from segment.outcomes.choosing import OutcomeKeywords
 from segment.registry.configured import configure
 from segment.registry.contracts import Discretizer
 from segment.registry.inputs import Level
 from segment.registry.settings import checked, declared
+from segment.sources.counting import Binned
+from segment.sources.drawing import draw_sample, source_of
+from segment.sources.memory import Ranks
 
 Points = Mapping[str, Any] | Iterable[Any] | None  # for each column, or the same for all
-_KEYWORDS = (
-    "columns",
-    "target",
-    "event",
-    "cuts",
-    "special",
-    "exclude",
-    "nominal",
-    "ordinal",
-    "continuous",
-    "frequency",
-)
-
-
-class BinningSource(NamedTuple):
-    sample: Sample
-    omissions: Omissions
-    notes: list[str]
-    rows_of: Callable[[Feature], SortedRows] | None  # if the sample only describes the rows
-
-
-@runtime_checkable
-class HeldElsewhere(Protocol):
-    def binning_source(
-        self, roles: Roles, classes_only: bool, level_of: LevelRule, wanted: Callable[[str], Wanted]
-    ) -> BinningSource: ...
+_MOST_LAZY_PREBINS = 2_000  # each is a branch of a query
 
 
 def discretize(
@@ -65,40 +45,43 @@ def discretize(
     event: object = None,
     cuts: Points = None,
     special: Points = None,
+    outcome: str | None = None,
+    max_bins: int | None = None,
+    into: Output = "labels",
     exclude: Names = None,
     nominal: Names = None,
     ordinal: Ordinals = None,
     continuous: Names = None,
     frequency: str | None = None,
+    sheet: str | int | None = None,
+    missing: object = None,
+    decimal: DecimalMark | None = None,
+    date_order: DateOrder | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    sample: int | None = None,
+    unweighted: bool = False,
     **settings: Any,
 ) -> Binning:
-    """Cut continuous columns into bins, and group the categories of any others that are named.
-
-    The method is "chaid" by default, or "quantile" without a `target`. `cuts` gives cuts by hand, and `special` codes
-    such as 999 that get bins of their own. Further keywords are `max_bins`, `into`, the method's settings, and the
-    options of `read`.
-    """
-    reading = read_options(settings)
-    settings.pop("seed", None)  # no method here is random
-    options = checked(
-        BinningOptions, {name: settings.pop(name) for name in declared(BinningOptions) if name in settings}
-    )
+    """Cut continuous columns into bins, and group the categories of any others that are named."""
+    given = stated(locals(), "columns", "target", "method", "event", "cuts", "special")
+    reading, levels, wanted = read_options(given), level_keywords(given), OutcomeKeywords(given, for_tree=False)
+    given.pop("seed", None)  # no method here is random
+    options = checked(BinningOptions, {name: given.pop(name) for name in declared(BinningOptions) if name in given})
     method = method or ("quantile" if target is None else "chaid")
-    chosen = configure(
-        Discretizer, method, settings, also=[*declared(BinningOptions), *_KEYWORDS, *declared(ReadOptions)]
-    )
-    if target is None and chosen.method.targets:
+    also = ["columns", "target", "event", "cuts", "special", *levels, *wanted.names]
+    chosen = configure(Discretizer, method, given, [*declared(BinningOptions), *also, *declared(ReadOptions)])
+    if target is None and (chosen.method.targets or wanted.columns):
         raise SegmentError(f"The method {method!r} needs a target. Give target=, or use quantile, width or jenks.")
 
-    table = load_table(data, reading)
-    by_hand, codes = (_by_column(table, given) for given in (cuts, special))
+    source = source_of(data, reading)
+    table = source.table
+    by_hand, codes = (_by_column(table, each) for each in (cuts, special))
     if columns is None and isinstance(cuts, Mapping) and cuts:
         columns = list(by_hand)  # type: ignore[arg-type]
-    levels: dict[str, Any] = {"nominal": nominal, "ordinal": ordinal, "continuous": continuous}
     named = [name for name in (*by_hand, *codes) if name is not None]
-    roles = declare(
-        table, target=target, columns=columns, exclude=exclude, frequency=frequency, event=event, kept=named, **levels
-    )
+    roles = declare(table, target=target, columns=columns, event=event, kept=named, others=wanted.others, **levels)
     classes_only = "continuous" not in chosen.method.targets
     most = options.max_bins or chosen.method.max_bins
 
@@ -108,59 +91,78 @@ def discretize(
         column = Column(
             name, "continuous", "number" if kind in (None, "text") else kind, date_order=table.reading(name).date_order
         )
-        stated, apart = (given.get(name, given.get(None)) for given in (by_hand, codes))
+        own, apart = (each.get(name, each.get(None)) for each in (by_hand, codes))
         if column.is_temporal and name not in codes:  # codes given for all columns are numbers
             apart = None
-        return None if stated is None else points_on(column, stated), () if apart is None else points_on(column, apart)
+        return None if own is None else points_on(column, own), () if apart is None else points_on(column, apart)
 
-    def wanted(name: str) -> Wanted:
-        stated, apart = points(name)
-        prebins = chosen.method.prebins and chosen.method.prebins(chosen.settings, most)
-        return Wanted(prebins if stated is None else 1, (*(stated or ()), *apart))
+    prebins = chosen.method.prebins(chosen.settings, most) if chosen.method.prebins else None
+    limited = prebins is None and target is not None and not source.in_memory
+    prebins = _MOST_LAZY_PREBINS if limited else prebins
 
-    level_of = partial(_level, roles=roles)
-    if isinstance(table, HeldElsewhere):
-        source = table.binning_source(roles, classes_only, level_of, wanted)
-    else:
-        drawn = draw_sample(table, roles, classes_only=classes_only, level_of=level_of, keep_blank_rows=True)
-        source = BinningSource(*drawn, [], None)
-        source.omissions.cautions.extend(leak_notes(source.sample) if target else ())
-    sample, omissions = source.sample, source.omissions
-    if not sample.features:
+    def ranks(name: str) -> Ranks:
+        own, apart = points(name)
+        return Ranks(prebins if own is None else 1, (*(own or ()), *apart))
+
+    rows, omissions = draw_sample(
+        source,
+        roles,
+        classes_only=classes_only,
+        level_of=partial(_level, roles=roles),
+        keep_blank_rows=True,
+        ranks=ranks,
+    )
+    if not rows.features:
         raise SegmentError(f"There is no column of numbers or dates to bin in {table.name}. Name the columns to use.")
-    if chosen.method.targets:
-        chosen.check_target(sample.target.name, sample.target.level)
-    categorical = [feature.column.name for feature in sample.features if feature.column.is_categorical]
-    if categorical and not sample.has_target:
+    code, notes = choose_event(rows, roles)
+    explained = wanted.choose(rows, code) if rows.has_target else None
+    if explained and chosen.method.targets:
+        chosen.check_target(rows.target.name, rows.target.level, explained.name)
+    categorical = [name for name, column in rows.columns.items() if column.is_categorical]
+    if categorical and not explained:
         raise SegmentError(
             f"Grouping the categories of {quoted(categorical)} needs a target. Give target=, or leave them out."
         )
     if misplaced := set(categorical) & set(named):
         raise SegmentError(f"Cuts and special codes are for numbers and dates, not for {quoted(sorted(misplaced))}.")
     grouper = chosen if chosen.method.groups_categories or not categorical else configure(Discretizer, "chaid", {})
-    binner = Binner(sample, choose_event(sample, roles), options.max_bins, source.rows_of)
 
-    def bins_of(feature: Feature) -> ColumnBins:
-        column = feature.column
-        if column.is_categorical:
-            return binner.bins(feature, grouper, (), None)
-        stated, apart = points(column.name)
-        return binner.bins(feature, chosen, apart, stated)
+    def binner_of(feature: Feature) -> Binner:
+        if feature.column.is_categorical:
+            return Binner(feature, grouper, options.max_bins or grouper.method.max_bins, None)
+        own, apart = points(feature.column.name)
+        return Binner(feature, chosen, most, prebins, apart, own)
 
-    found = in_parallel(bins_of, sample.features, len(sample), doing="Binning column")
-    coded = {bins.column.name for bins in found if bins.special}
-    notes = source.notes + passed_over(sample, roles, binner.event)
-    notes += advice([feature for feature in sample.features if feature.column.name not in coded])
+    binners, counter = (
+        list(map(binner_of, rows.features)),
+        source.counter(rows, roles, explained.response() if explained else None),
+    )
+    runs_of = counter.runs([Binned(each.feature, each.special, each.starts_of) for each in binners])
+    found = in_parallel(
+        lambda i: binners[i].bins(runs_of(i), counter, code), range(len(binners)), len(rows), "Binning column"
+    )
+    omissions.remarks.extend([*source.notes.values(), *leak_notes(rows)])
+    notes += advice([each.feature for each in binners if not each.special])
+    learned = [
+        (i, each) for i, each in enumerate(binners) if each.cuts is None and not each.feature.column.is_categorical
+    ]
+    if (
+        not source.in_memory
+        and not chosen.method.prebins
+        and (coarse := [b.feature.column.name for i, b in learned if not runs_of(i).is_exact])
+    ):
+        notes.append(f"The data is lazy, so the cuts of {listed(coarse)} lie between fine bins of their values.")
     if grouper is not chosen:
         notes.append(f"{method} does not group categories, so CHAID grouped those of {listed(categorical)}.")
-    others = [name for name in table.frame.columns if name not in {bins.column.name for bins in found}]
-    options = msgspec.structs.replace(options, max_bins=most)
-    known_target = sample.target if sample.has_target else None
-    found[0].results(options.into, binner.event)  # refuses now a form that cannot be given
-    record = BinningRecord(
-        chosen.method.name, chosen.values(), options, known_target, binner.event, found, others, omissions, notes
+    others, options = (
+        [name for name in table.frame.columns if name not in rows.columns],
+        msgspec.structs.replace(options, max_bins=most),
     )
-    return Binning(record, table.path)
+    found[0].results(options.into, explained)  # refuses now a form that cannot be given
+    return Binning(
+        BinningRecord(chosen.method.name, chosen.values(), options, explained, found, others, omissions, notes),
+        table.path,
+    )
 
 
 def _by_column(table: Table, points: Points) -> dict[str | None, Any]:

@@ -74,7 +74,7 @@ def _fit_with_groups(verb: Callable[..., Model], flag: str, given: Given) -> Non
 
     def clusters_of(table: Table) -> pl.Series:
         scores = clustering.score(table)
-        tell_notes("While placing rows in clusters", scores.notes)
+        tell_notes("While placing rows in clusters", map(str, scores.notes))
         return scores.frame["cluster"]
 
     given[flag] = clusters_of

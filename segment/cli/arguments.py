@@ -3,7 +3,7 @@
 import argparse
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, NamedTuple, NoReturn
 
 import msgspec.inspect
@@ -71,9 +71,9 @@ def take(given: Given, *names: str) -> Given:
     return {name: given.pop(name) for name in names if name in given}
 
 
-def add_settings(parser: Parser, settings: type[Settings]) -> None:
+def add_settings(parser: Parser, settings: type[Settings], but: Collection[str] = ()) -> None:
     for setting in declared(settings).values():
-        if not parser.has(setting.name):
+        if not parser.has(setting.name) and setting.name not in but:
             _add_setting(parser, setting)
 
 

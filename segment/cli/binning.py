@@ -3,14 +3,15 @@
 from typing import Any
 
 from segment.binning.record import BinningOptions
+from segment.binning.verb import discretize
 from segment.cli.arguments import Command, Given, Parser
-from segment.cli.fitting import add_data, add_method, add_target, fit_and_deliver
-from segment.sources.verbs import discretize
+from segment.cli.fitting import add_data, add_method, add_outcomes, add_target, fit_and_deliver
 
 
 def _declare(parser: Parser) -> None:
     add_data(parser, "columns", "The columns to bin. Default: all numbers and dates.")
     add_target(parser, required=False)
+    add_outcomes(parser, for_tree=False)
     parser.names("cuts", "Cuts by hand: gpa=2,3 for one column, or 2,3 for all.", "CUTS")
     parser.names("special", "Codes that get bins of their own: days=999 for one column, or 999 for all.", "CODES")
     add_method(parser, "discretizer", "chaid, or quantile without a target", BinningOptions, also=("merger",))

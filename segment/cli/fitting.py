@@ -14,6 +14,7 @@ from segment.io.lazy import files_of
 from segment.io.reading import open_table, read_options
 from segment.io.writing import write_rows
 from segment.models.model import Model
+from segment.outcomes.choosing import installed, roles_of
 from segment.registry.catalog import current
 from segment.registry.settings import Settings
 
@@ -35,6 +36,17 @@ def add_target(parser: Parser, required: bool = True, event: bool = True) -> Non
     parser.flag("target", "The outcome to explain.", required=required, metavar="COLUMN")
     if event:
         parser.flag("event", "The class of interest. Default: the rarest.", metavar="CLASS")
+
+
+def add_outcomes(parser: Parser, for_tree: bool) -> None:
+    """The roles and settings of every installed outcome."""
+    outcomes = installed()
+    for role in roles_of(outcomes).values():
+        parser.flag(role.name, role.help, metavar="COLUMN")
+    names = listed((outcome.name for outcome in outcomes), "or")
+    parser.flag("outcome", f"One of {names}. Default: the one that fits the roles and the target.", metavar="NAME")
+    for outcome in outcomes:
+        add_settings(parser, outcome.settings, () if for_tree else outcome.for_trees_only)
 
 
 def add_method(

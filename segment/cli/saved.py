@@ -2,14 +2,16 @@
 
 import sys
 
-from segment.base.errors import SegmentError
-from segment.cli.arguments import Command, Given, Parser, add_reading
+from segment.base.files import check_destination
+from segment.cli.arguments import Command, Given, Parser, add_methods, add_reading, add_settings
 from segment.cli.output import Outputs, add_outputs, add_rows_output, tell, tell_notes
 from segment.cli.streaming import stream_scores
 from segment.io.lazy import files_of
 from segment.io.reading import open_table, read_options
 from segment.io.writing import write_rows
 from segment.loading.saved import load
+from segment.models.exporting import select
+from segment.registry.catalog import current
 from segment.render.text import as_text
 
 
@@ -29,7 +31,8 @@ def _predict(given: Given) -> None:
         remarks, notes = stream_scores(model, given["file"], options, path)
     else:
         table = open_table(given["file"], options) if path else model.open(given["file"], options)  # -o keeps the text
-        scores, notes = model.score(table)
+        scores, remarked = model.score(table)
+        notes = list(map(str, remarked))
         remarks = model.remarks_on(scores, table)
         if path:
             notes += write_rows(table, scores, path)
@@ -55,19 +58,30 @@ def _show(given: Given) -> None:
 
 def _declare_sql(parser: Parser) -> None:
     parser.operand("model", "A saved model.")
-    parser.flag("table", "The table to score. Default: data.", default="data", metavar="NAME")
-    parser.flag("dialect", "One of sqlglot's dialects, such as postgres, duckdb, sqlite or tsql.", metavar="NAME")
+    add_settings(parser, current().find("exporter", "sql").method.settings)
 
 
 def _sql(given: Given) -> None:
-    model = load(given.pop("model"))
-    if not hasattr(model, "to_sql"):
-        raise SegmentError(f"This {model.kind} cannot be written as SQL. Score it with `segment predict`.")
-    print(model.to_sql(**given))
+    print(select(load(given["model"]), given.get("table", "data"), given.get("dialect"), into=given.get("into")))
+
+
+def _declare_export(parser: Parser) -> None:
+    parser.operand("model", "A saved model.")
+    parser.operand("file", "The file to write. Its suffix, such as .sql, chooses the exporter.")
+    parser.flag("exporter", "Which to use, if several take that suffix.", metavar="NAME")
+    add_methods(parser, ["exporter"])
+
+
+def _export(given: Given) -> None:
+    saved, path = given.pop("model"), given.pop("file")
+    check_destination(path, saved)
+    load(saved).export(path, **given)
+    print(f"Wrote {path}")
 
 
 COMMANDS = [
     Command("predict", "Score new rows with a saved model.", _declare_predict, _predict),
     Command("show", "Print, draw or report a saved model.", _declare_show, _show),
     Command("sql", "Print a saved model as a SELECT.", _declare_sql, _sql),
+    Command("export", "Write a saved model for another program.", _declare_export, _export),
 ]

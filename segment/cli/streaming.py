@@ -12,7 +12,8 @@ from segment.base.page import Page
 from segment.base.wording import counted
 from segment.io.lazy import scan, scanning
 from segment.io.table import ReadOptions, Table
-from segment.models.model import Model, Scores
+from segment.models.model import Model
+from segment.sources.scoring import Scores
 
 _FORMATS = ("csv", "parquet")
 _ROWS_FOR_DRIFT = 100_000
@@ -24,12 +25,12 @@ class _Watcher:
     def __init__(self) -> None:
         self.rows, self.step, self.lock = 0, 1, Lock()
         self.kept: list[pl.DataFrame] = []
-        self.notes: dict[str, None] = {}
+        self.notes: dict[tuple[str, str], str] = {}
 
     def __call__(self, table: Table, scores: Scores) -> None:
         with self.lock:
             self.rows += table.frame.height
-            self.notes |= dict.fromkeys(scores.notes[: max(0, 20 - len(self.notes))])
+            self.notes |= {(note.column, note.kind): f"In a batch of rows, {note}" for note in scores.notes}
             self.kept.append(table.frame.gather_every(self.step))
             if sum(part.height for part in self.kept) > 2 * _ROWS_FOR_DRIFT:
                 self.kept, self.step = [pl.concat(self.kept).gather_every(2)], 2 * self.step
@@ -54,7 +55,7 @@ def stream_scores(model: Model, location: str, options: ReadOptions, path: str |
         finally:
             if sys.stderr.isatty():
                 print("\r\x1b[K", end="", file=sys.stderr)
-    notes = [f"Scored {counted(watcher.rows, 'row')}.", *watcher.notes]
+    notes = [f"Scored {counted(watcher.rows, 'row')}.", *watcher.notes.values()]
     if not watcher.kept:
         return None, notes
     blank.frame = pl.concat(watcher.kept)

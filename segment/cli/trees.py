@@ -5,6 +5,7 @@ from pathlib import Path
 from segment.base.errors import SegmentError
 from segment.base.files import replacing
 from segment.base.page import Sheet
+from segment.base.wording import listed
 from segment.cli.arguments import (
     Command,
     Given,
@@ -12,15 +13,16 @@ from segment.cli.arguments import (
     add_reading,
     take,
 )
-from segment.cli.fitting import add_data, add_method, add_target, fit_and_deliver
+from segment.cli.fitting import add_data, add_method, add_outcomes, add_target, fit_and_deliver
 from segment.cli.output import Outputs, add_outputs
 from segment.io.examples import example
 from segment.loading.saved import load
 from segment.models.model import Model
+from segment.registry.catalog import current
 from segment.render.text import table_lines
-from segment.sources.verbs import tree
 from segment.trees.model import Tree
 from segment.trees.options import TreeOptions
+from segment.trees.verb import tree
 
 _DEMO_FOLDER = "segment-demo"
 
@@ -35,10 +37,14 @@ def _add_validation(parser: Parser) -> None:
 def _declare_tree(parser: Parser) -> None:
     add_data(parser, "predictors", "The columns to split by. Default: all that are usable.", picture=True)
     add_target(parser)
+    add_outcomes(parser, for_tree=True)
     parser.flag("weight", "A column of case weights.", metavar="COLUMN")
     parser.heading("validation")
     _add_validation(parser)
-    add_method(parser, "splitter", "chaid", TreeOptions, also=("merger",))
+    add_method(parser, "splitter", "chaid", TreeOptions, also=("merger", "grower"))
+    parser.heading("the whole tree")
+    growers = listed((entry.method.name for entry in current().entries("grower")), "or")
+    parser.flag("grower", f"One of {growers}. Default: greedy, or best_subtree with --max-leaves.", metavar="NAME")
 
 
 def _tree(given: Given) -> None:

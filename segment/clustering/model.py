@@ -14,6 +14,7 @@ from segment.base.arrays import Array, Floats, Ints
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError
 from segment.base.files import PathLike
+from segment.base.notes import Note
 from segment.base.page import Chart, Page, Sheet
 from segment.base.tabulating import frame_of, spread_out
 from segment.base.wording import counted, listed
@@ -21,21 +22,23 @@ from segment.clustering import charts, hierarchy, presentation
 from segment.clustering.comparing import outside_page
 from segment.clustering.profiles import describe
 from segment.clustering.quality import assess, resampled_jaccard
-from segment.clustering.record import ClusteringRecord
+from segment.clustering.record import ClusteringRecord, NearestCentre
 from segment.clustering.running import assign, hard, numbering
 from segment.clustering.training import Training, training_of
 from segment.columns.column import Column
 from segment.columns.roles import Names, declare, level_keywords
-from segment.columns.sample import draw_sample
 from segment.io.reading import Data, load_table
 from segment.io.table import Table
-from segment.models.model import Model, Scores
+from segment.models.exporting import select
+from segment.models.model import Model
 from segment.models.result import Result, builders_of
 from segment.proximity.metric import FittedMetric
 from segment.proximity.space import learn_space
 from segment.registry.configured import Configured, reconfigure
 from segment.registry.point_contracts import Centres, Clusterer, Measure
 from segment.registry.points import Points, Request
+from segment.sources.drawing import draw_sample
+from segment.sources.scoring import Scores
 from segment.trees.model import Tree
 from segment.trees.verb import tree
 
@@ -215,7 +218,9 @@ class Clustering(Model):
         covariates, more = record.covariates.conform(table) if record.covariates else (None, [])
         usable = None if points.complete else np.flatnonzero(~np.isnan(points.values).all(1))
         if usable is not None and len(usable) < len(points):
-            notes.append(f"{counted(len(points) - len(usable), 'row')} with no usable value got no cluster.")
+            notes.append(
+                Note(f"{counted(len(points) - len(usable), 'row')} with no usable value got no cluster.", "unscored")
+            )
             points, covariates = points.take(usable), covariates and covariates.take(usable)
         none = np.empty((0, record.k) if record.fit["soft"] else 0, int)
         assigned = self._assigned(points, covariates) if len(points) else none
@@ -224,7 +229,9 @@ class Clustering(Model):
             columns += [
                 pl.Series(f"p_{n + 1}", assigned[:, j], pl.Float64) for n, j in enumerate(np.argsort(record.numbers))
             ]
-        return Scores(spread_out(pl.DataFrame(columns), usable, table.frame.height), [*table.notes, *notes, *more])
+        return Scores(
+            spread_out(pl.DataFrame(columns), usable, table.frame.height), [*table.all_notes([]), *notes, *more]
+        )
 
     def fitted(self, table: Table) -> pl.DataFrame:
         if self.record.options.between == "columns":
@@ -233,9 +240,11 @@ class Clustering(Model):
 
     def to_sql(self, table: str, *, dialect: str | None = None) -> str:
         """For a clustering by centres: a SELECT that adds `cluster` to a table."""
-        from segment.export.sql_clusters import clusters_query
+        return select(self, table, dialect)
 
-        return clusters_query(self.record, table, dialect)
+    def nearest_centre(self) -> NearestCentre:
+        """For exporters: the rule by which a clustering by centres places a row."""
+        return self.record.nearest_centre()
 
     def stability(self, resamples: int = 20, *, data: Data = None) -> pl.DataFrame:
         """Each cluster's mean Jaccard overlap with its best match when half the rows are clustered again."""

@@ -1,16 +1,31 @@
 """All that is saved of a clustering."""
 
-from typing import Any
+from copy import deepcopy
+from typing import Any, NamedTuple
 
 import msgspec
 
+from segment.base.arrays import Floats
 from segment.base.contents import Contents
+from segment.base.errors import SegmentError
 from segment.clustering.quality import Quality
+from segment.columns.column import Column
 from segment.columns.roles import Roles
 from segment.columns.sample import Omissions
 from segment.io.table import ReadOptions
 from segment.proximity.preparing import SpaceOptions
-from segment.proximity.space import Space
+from segment.proximity.space import Space, Term
+
+
+class NearestCentre(NamedTuple):
+    """A row belongs to the centre of least weighted squared distance, and to the first of equals."""
+
+    columns: list[Column]
+    terms: list[Term]
+    centres: Floats  # clusters x terms
+    weights: Floats  # one for each term
+    numbers: list[int]  # of each centre's cluster
+    training_columns: list[str]
 
 
 class ClusteringRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -54,3 +69,12 @@ class ClusteringRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields
     def has_columns(self) -> bool:
         """False where columns were clustered, or a table of proximities."""
         return bool(self.space.terms) and self.options.between == "rows"
+
+    def nearest_centre(self) -> NearestCentre:
+        if "centres" not in self.fit.items or self.fit["assigns"] or not self.has_columns:
+            raise SegmentError(
+                f"{self.method} does not assign rows by centres, so it has no SQL. Use kmeans, kmodes or kprototypes."
+            )
+        space, (centres, weights) = self.space, self.fit["centres"]
+        rule = NearestCentre(list(space.columns), list(space.terms), centres, weights, self.numbers, self.column_order)
+        return deepcopy(rule)

@@ -6,10 +6,12 @@ rows can only settle what all of those leave open, or show that they mislead; th
 
 from dataclasses import dataclass, field, replace
 
+import msgspec
 import polars as pl
 
 from segment.base.errors import SegmentError
-from segment.base.wording import counted, quoted
+from segment.base.notes import Note
+from segment.base.wording import quoted
 from segment.columns.column import Column
 from segment.io.dates import may_start_with_a_year, parse_clocks, parse_dates
 from segment.io.interpretation import conventions, interpret, without
@@ -26,7 +28,7 @@ _MOST_WORDS = 1_000
 @dataclass
 class Coerced:
     values: pl.Series  # of a type that `numbers_of` puts on the column's scale
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     doubtful: pl.Series | None = None  # values that could not be read, or could have been meant otherwise
     unread: list[str] = field(default_factory=list)
     unsettled: str | None = None  # the error to give, where no value shows the scale and no row can be flagged
@@ -50,11 +52,14 @@ def coerce(column: Column, series: pl.Series, table: Table) -> Coerced:
             f"{_noun(kind)} such as {values.drop_nulls()[0]}. Save it as {_noun(column.kind)}."
         )
     if getattr(values.dtype, "time_zone", "UTC") not in (None, "UTC") and not column.zoned:
-        found.notes.append("these times have a zone and training's had none, so they were compared as UTC.")
+        found.notes.append(
+            Note("these times have a zone and training's had none, so they were compared as UTC.", "zone")
+        )
     if column.kind in ("date", "datetime") and kind != column.kind:
         values = values.dt.convert_time_zone("UTC") if getattr(values.dtype, "time_zone", None) else values
         values = values.cast(pl.Date if column.kind == "date" else pl.Datetime("us"))
     found.values = without(values, column.missing)
+    found.notes = [msgspec.structs.replace(note, column=column.name) for note in found.notes]
     return found
 
 
@@ -86,7 +91,7 @@ def _from_text(column: Column, text: pl.Series, table: Table) -> Coerced:
     found.unread = unread.filter(~unread.is_in(blank)).to_list()
     if found.unread:
         found.doubt(flags := text.is_in(found.unread).fill_null(False))
-        found.notes.append(f"read {quoted(found.unread)} as missing ({counted(int(flags.sum()), 'value')}).")
+        found.notes.append(Note(f"read {quoted(found.unread)} as missing.", "unread", values=int(flags.sum())))
     return found
 
 
@@ -108,7 +113,7 @@ def _numbers(column: Column, text: pl.Series, table: Table) -> Coerced:
         if not means_missing("-", column.missing):
             found.values = with_dashes(text, found.values, column.unit)
         found.values, notes = with_bounds(text, found.values)
-        found.notes += notes
+        found.notes += [Note(note, "bounds") for note in notes]
     return found
 
 
@@ -189,11 +194,11 @@ def _convert(column: Column, found: Coerced, units: pl.Series | str, as_given: p
             f"training it {then}. Convert it."
         )
     if changed := [unit for unit, way in ways.items() if way and way.factor != 1]:
-        found.notes.append(f"converted values in {quoted(changed)}, since in training it {then}.")
+        found.notes.append(Note(f"converted values in {quoted(changed)}, since in training it {then}.", "converted"))
     if doubtful.any():
         found.doubt(doubtful)
         problem = f"cannot be converted for certain, such as {as_given.filter(doubtful)[0]!r}; in training it {then}"
-        found.notes.append(f"{counted(int(doubtful.sum()), 'value')} {problem}.")
+        found.notes.append(Note(f"some values {problem}.", "doubtful", values=int(doubtful.sum())))
         # Shares are on one scale, so one that is too large to be in doubt speaks for the others of its form.
         form = "" if expected == PERCENT else PERCENT
         if not ((values != 0) & (units == form) & ~doubtful).any() or (doubtful & (units != form)).any():

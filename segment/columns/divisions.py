@@ -32,6 +32,11 @@ class Test(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     def children(self) -> int:
         return max(len(self.groups) or len(self.cuts) + 1, (self.missing or 0) + 1)
 
+    def fits(self, column: Column) -> bool:
+        """Whether it has groups of the column's own categories if there are any, and otherwise none."""
+        named = {name for group in self.groups for name in group}
+        return column.is_categorical == bool(self.groups) and named <= set(column.categories)
+
     def place(self, values: Array, column: Column) -> Ints:
         """Each value's child, or the number of children where it has none."""
         nowhere = self.children
@@ -60,9 +65,9 @@ class Condition:
         categories = tuple(name for name in other.categories if name in allowed)
         return Condition(self.column, self.missing and other.missing, low, high, categories, self.min_cell)
 
-    def values(self, most: int | None = None) -> str:
-        """The condition without the column's name. `most` limits a list of categories."""
-        words = self._categories(most) if self.column.is_categorical else self._interval()
+    def values(self, most: int | None = None, between: str = " ") -> str:
+        """The condition without the column's name. `most` limits a list; `between` parts an interval's ends."""
+        words = self._categories(most) if self.column.is_categorical else self._interval(between)
         if words == ["not missing"] and self.missing:
             return "anything"
         return listed([*words, "missing"] if self.missing else words, "or") or "nothing seen in training"
@@ -81,13 +86,13 @@ class Condition:
             return [*names[:most], f"{len(names) - most:,} others"]
         return names
 
-    def _interval(self) -> list[str]:
+    def _interval(self, between: str) -> list[str]:
         if self.low >= self.high:
             return []
         low, high = (self.column.spell(end) if math.isfinite(end) else None for end in (self.low, self.high))
         over, up_to = ("after", "until") if self.column.is_temporal else ("over", "up to")
         if low and high:
-            return [f"{over} {low} {up_to} {high}"]
+            return [f"{over} {low}{between}{up_to} {high}"]
         if high:
             return [f"{high} or earlier" if self.column.is_temporal else f"up to {high}"]
         return [f"{over} {low}" if low else "not missing"]

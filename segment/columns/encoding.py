@@ -11,6 +11,7 @@ import polars as pl
 
 from segment.base.arrays import Array, Flags, Floats, Ints, code_type, looked_up, tally
 from segment.base.errors import SegmentError
+from segment.base.notes import Note
 from segment.base.wording import listed, quoted
 from segment.columns.coercion import coerce, wrong_kind
 from segment.columns.column import Column
@@ -33,7 +34,7 @@ class Feature:
     column: Column
     data: Ints | pl.Series
     declared: bool = False  # the user stated its level
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     doubtful: Flags | None = None  # new values that could not be read for certain
 
     def values(self) -> Array:
@@ -90,7 +91,7 @@ def learn(
         sizes = tally(codes, len(position) + 1, times)
         rare = {name: int(size) for name, size in zip(column.categories, sizes, strict=False) if 0 < size < _RARE}
         column = msgspec.structs.replace(column, rare=rare)
-    return Feature(column, codes, notes=notes)
+    return Feature(column, codes, notes=[Note(note, column=column.name) for note in notes])
 
 
 def remembered(series: pl.Series, level: Level, reading: Reading) -> Column:
@@ -191,7 +192,7 @@ def _conform_categories(column: Column, series: pl.Series, table: Table) -> Feat
         elif recode[i] > missing and column.kind != "text" and means_no_number(label):
             recode[i] = missing
     unseen = sorted(label for label, code in zip(labels, recode, strict=True) if code > missing)
-    notes = [f"training never saw {quoted(unseen)}."] if unseen else []
+    notes = [Note(f"training never saw {quoted(unseen)}.", "unseen", column.name)] if unseen else []
     return Feature(column, _recoded(codes, [*recode, missing]), notes=notes)
 
 

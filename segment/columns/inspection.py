@@ -51,17 +51,17 @@ def inspect(
 
 def _describe(series: pl.Series, table: Table, roles: Roles) -> dict[str, Any]:
     name, kind, reading = series.name, kind_of(series.dtype), table.reading(series.name)
-    notes = [reason] if (reason := reason_to_set_aside(series, len(series))) else []
+    notes = [reason] if (reason := reason_to_set_aside(series)) else []
     if kind is None:
         return {"column": name, "missing": series.null_count(), "note": reason}
     series = series.fill_nan(None) if series.dtype.is_float() else series
     level = roles.levels.get(name) or inferred_level(series)
     row = {"column": name, "level": level, "distinct": series.drop_nulls().n_unique(), "missing": series.null_count()}
     notes += [f"ambiguous: it {reading.doubt}"] if reading.doubt else []
-    notes += reading.notes + ["the file is weighted by it"] * (name == table.weight)
+    notes += reading.all_notes + ["the file is weighted by it"] * (name == table.weight)
     if level == "continuous" or series.drop_nulls().n_unique() <= MOST_CATEGORIES:
         feature = learn(series, level, reading, roles.orders.get(name))
-        notes += [note for note in feature.notes if note not in notes]
+        notes = list(dict.fromkeys([*notes, *(note.text for note in feature.notes)]))
         series = feature.data if isinstance(feature.data, pl.Series) else series
         if names := feature.column.categories:
             codes = feature.values()

@@ -3,6 +3,7 @@
 import numpy as np
 
 from segment.base.arrays import Floats, Ints, sample_rows
+from segment.base.notes import Note
 from segment.base.wording import percent
 from segment.columns.encoding import Feature
 from segment.columns.sample import Sample
@@ -12,7 +13,9 @@ _NEARLY_ALL = 0.9
 _SLICES = 50
 
 
-def leak_notes(sample: Sample) -> list[str]:
+def leak_notes(sample: Sample) -> list[Note]:
+    if not len(sample) or not sample.has_target:
+        return []
     if len(sample) > 2 * _ROWS:
         sample = sample.take(sample_rows(len(sample), _ROWS))
     weights = np.ones(len(sample)) if sample.frequency is None else sample.frequency
@@ -20,11 +23,12 @@ def leak_notes(sample: Sample) -> list[str]:
     for feature in sample.features:
         explained = _explained(feature, sample, weights)
         if explained >= (_NEARLY_ALL if sample.classes else 0.97):
-            notes.append(
+            text = (
                 f"{feature.column.name} all but equals {sample.target.name}: alone it removes "
                 f"{percent(min(explained, 1), 0)} of the error. If it is known only after the outcome, leave it out "
                 "with exclude= (--exclude)."
             )
+            notes.append(Note(text, "leak", severity="caution"))
     return notes
 
 

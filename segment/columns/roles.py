@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,18 +9,15 @@ import polars as pl
 
 from segment.base.errors import SegmentError
 from segment.base.wording import listed
-from segment.base.work import in_parallel
-from segment.columns.encoding import Feature, learn
+from segment.columns.encoding import Feature
 from segment.columns.screening import (
-    MOST_CATEGORIES,
     likely_sentinel,
     looks_like_codes,
     looks_like_serial_dates,
-    reason_to_set_aside,
 )
-from segment.io.reading import settle
 from segment.io.table import Table
-from segment.io.values import as_list, kind_of, label_of
+from segment.io.values import as_list, label_of
+from segment.registry.contracts import Role
 from segment.registry.inputs import Level
 
 Names = str | Iterable[str] | None
@@ -40,6 +36,16 @@ class Roles(msgspec.Struct, frozen=True, omit_defaults=True):
     weight: str | None = None
     event: str | None = None
     kept: tuple[str, ...] = ()  # named in some other setting, and so never set aside
+    others: dict[str, str] = {}  # the columns in the roles that an outcome declares
+
+    @property
+    def outcome(self) -> dict[str, str]:
+        """By role, the columns that make up the outcome."""
+        return ({} if self.target is None else {"target": self.target}) | self.others
+
+    @property
+    def weights(self) -> list[str]:
+        return [name for name in (self.frequency, self.weight) if name is not None]
 
     @property
     def nominal(self) -> list[str]:
@@ -70,6 +76,7 @@ def declare(
     weight: str | None = None,
     event: object = None,
     kept: Names = None,
+    others: Mapping[Role, str] | None = None,
 ) -> Roles:
     levels: dict[str, Level] = {}
     stated: dict[Level, Ordinals] = {"nominal": nominal, "ordinal": ordinal, "continuous": continuous}
@@ -87,7 +94,9 @@ def declare(
         frequency = table.weight
         if frequency == target or frequency in (chosen or ()):
             raise SegmentError(f"{table.name} is weighted by {frequency!r}. To use that column, add unweighted=True.")
-    special = [name for name in (target, frequency, weight) if name is not None]
+    by_role = {role: table.resolve(name) for role, name in (others or {}).items()}
+    levels = {name: role.level for role, name in by_role.items()} | levels
+    special = [name for name in (target, frequency, weight, *by_role.values()) if name is not None]
     for name in special:
         if special.count(name) > 1 or name in (chosen or ()):
             raise SegmentError(f"{name!r} has two roles. A target, a weight and a predictor must be different columns.")
@@ -102,6 +111,7 @@ def declare(
         weight,
         event,
         resolve_names(table, kept),
+        {role.name: name for role, name in by_role.items()},
     )
 
 
@@ -117,66 +127,6 @@ class SetAside(NamedTuple):
 
 # The level at which a method takes a column that the user has not declared, or why it does not take it.
 LevelRule = Callable[[pl.Series], Level | SetAside]
-
-
-@dataclass(frozen=True)
-class Selection:
-    features: list[Feature]
-    set_aside: list[SetAside]
-
-
-def encode(table: Table, series: pl.Series, roles: Roles, level: Level) -> Feature:
-    name = series.name
-    if kind_of(series.dtype) is None:
-        raise SegmentError(f"{name!r} is of type {series.dtype}, which cannot be used. Convert it or leave it out.")
-    if roles.levels.get(name) != "nominal":
-        settle(table, [name])
-    feature = learn(series, level, table.reading(name), roles.orders.get(name))
-    return replace(feature, declared=name in roles.levels)
-
-
-def candidates_of(names: list[str], roles: Roles) -> tuple[list[str], set[str]]:
-    """The columns to consider, and those that the user named, which are never set aside."""
-    others = {roles.target, roles.frequency, roles.weight, *roles.exclude}
-    candidates = [name for name in (names if roles.columns is None else roles.columns) if name not in others]
-    candidates += [name for name in roles.kept if name not in candidates and name not in others]
-    return candidates, {*(roles.columns or ()), *roles.levels, *roles.kept}
-
-
-def too_many_categories(name: str, named: bool) -> SetAside:
-    if named:
-        raise SegmentError(f"{name!r} has over {MOST_CATEGORIES:,} categories. Group them, or leave it out.")
-    return SetAside(name, f"more than {MOST_CATEGORIES:,} categories")
-
-
-def select(table: Table, frame: pl.DataFrame, roles: Roles, cases: float, level_of: LevelRule) -> Selection:
-    """Encode the columns of `frame`, the table's rows in use, that the user named or that are usable."""
-    candidates, named = candidates_of(frame.columns, roles)
-
-    def consider(name: str) -> Feature | SetAside:
-        series = frame[name]
-        if roles.levels.get(name) != "nominal":
-            settle(table, [name])  # first, since its doubtful values would pass for categories
-        if name not in named and (reason := reason_to_set_aside(series, cases)):
-            return SetAside(name, reason)
-        level = roles.levels.get(name) or level_of(series)
-        if isinstance(level, SetAside):
-            return level
-        varied = level != "continuous" and len(series) > MOST_CATEGORIES and series.head(1000).n_unique() > 500
-        if varied and series.n_unique() > 2 * MOST_CATEGORIES:  # spares spelling out millions of labels
-            return too_many_categories(name, name in named)
-        feature = encode(table, series, roles, level)
-        size = len(feature.column.categories)
-        if size > MOST_CATEGORIES:
-            return too_many_categories(name, name in named)
-        if name not in named and feature.column.is_categorical and feature.data.min() == feature.data.max():
-            return SetAside(name, "empty" if feature.data[0] == size else "constant")
-        return feature
-
-    found = in_parallel(consider, candidates, frame.height)
-    set_aside = [SetAside(name, "excluded") for name in roles.exclude]
-    set_aside += [item for item in found if isinstance(item, SetAside)]
-    return Selection([item for item in found if isinstance(item, Feature)], set_aside)
 
 
 def advice(features: list[Feature]) -> list[str]:

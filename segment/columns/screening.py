@@ -79,28 +79,37 @@ def _is_long_and_of_one_length(series: pl.Series) -> bool:
     return 1e6 <= low <= high < math.inf and len(str(int(low))) == len(str(int(high)))
 
 
-def reason_to_set_aside(series: pl.Series, cases: float) -> str | None:
-    """Why a column can tell nothing about new rows. `cases` exceeds its length where rows have frequencies."""
+def reason_to_set_aside(series: pl.Series) -> str | None:
+    """Why a column can tell nothing about new rows."""
+    return unusable_type(series) or lack_of_variety(series) or ("identifier" if is_identifier(series) else None)
+
+
+def unusable_type(series: pl.Series) -> str | None:
+    return None if kind_of(series.dtype) else f"its type, {series.dtype}, cannot be used"
+
+
+def lack_of_variety(series: pl.Series) -> str | None:
+    if _distinct_at_first(series, 12) >= 2:
+        return None
+    values = (series.fill_nan(None) if series.dtype.is_float() else series).unique()
+    return None if len(values) > 1 else "constant" if values.count() else "empty"
+
+
+def is_identifier(series: pl.Series) -> bool:
     kind = kind_of(series.dtype)
-    if kind is None:
-        return f"its type, {series.dtype}, cannot be used"
-    if _distinct_at_first(series, 12) < 2:
-        values = (series.fill_nan(None) if series.dtype.is_float() else series).unique()
-        if len(values) < 2:
-            return "constant" if values.count() else "empty"
     numbered = series.dtype.is_numeric() and (_is_named_like_an_id(series.name) or _is_long_and_of_one_length(series))
     if series.dtype == pl.Enum or not (kind == "text" or numbered):
-        return None
+        return False
     if len(series) > 200 and (head := series.slice(0, 200)).count() == 200 and head.n_unique() < 100:
-        return None
+        return False
     sample = sample_of(series)
-    if len(sample) < _FEWEST_ROWS_FOR_AN_ID or sample.n_unique() < 0.5 * len(sample) or cases > 2 * len(series):
-        return None
+    if len(sample) < _FEWEST_ROWS_FOR_AN_ID or sample.n_unique() < 0.5 * len(sample):
+        return False
     share = present(series).n_unique() / len(present(series))
     if kind != "text":
-        return "identifier" if share >= 0.99 and is_whole(series) else None
+        return share >= 0.99 and is_whole(series)
     # With two rows for each name or address, a rule would still be a list of people.
-    return "identifier" if share >= 0.9 or (share >= 0.5 and len(sample) >= 5 * _FEWEST_ROWS_FOR_AN_ID) else None
+    return share >= 0.9 or (share >= 0.5 and len(sample) >= 5 * _FEWEST_ROWS_FOR_AN_ID)
 
 
 def looks_like_codes(series: pl.Series) -> bool:

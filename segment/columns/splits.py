@@ -8,6 +8,7 @@ import numpy as np
 from segment.base.arrays import Array, Flags, Ints
 from segment.columns.column import Column
 from segment.columns.divisions import Test
+from segment.columns.encoding import Feature
 
 # (column, rows) -> those rows' category codes, or their numbers
 Values = Callable[[str, Ints], Array]
@@ -53,3 +54,24 @@ def _partition(rows: Ints, child: Ints, children: int) -> list[Ints]:
 
 def _where(rows: Ints, flags: Flags) -> Ints:
     return rows.take(np.flatnonzero(flags))  # several times faster than rows[flags] when the flags look random
+
+
+def all_rows(height: int) -> Ints:
+    return np.arange(height, dtype=np.int32 if height < 2**31 else np.int64)
+
+
+def values_of(features: list[Feature]) -> Values:
+    """Reads the features' values, converting each column when it is first needed."""
+    by_name = {feature.column.name: feature for feature in features}
+    converted: dict[str, Array] = {}
+
+    def values(name: str, rows: Ints) -> Array:
+        if name not in converted:
+            converted[name] = by_name[name].values()
+        return pick(converted[name], rows)
+
+    return values
+
+
+def pick(values: Array, rows: Ints) -> Array:
+    return values if len(rows) == len(values) else values.take(rows)

@@ -203,7 +203,7 @@ def _as_quantities(
     reading.missing += sorted(word for word in unread if len(word) <= _LONGEST_WORD)
     reading.notes += found.notes
     if typed:
-        reading.notes.append(f"read this text as {'dates' if values.dtype.is_temporal() else 'numbers'}.")
+        reading.retyped = "dates" if values.dtype.is_temporal() else "numbers"
     if shown := sorted(word for word in unread if word.strip()):
         named = quoted(word if len(word) <= _LONGEST_WORD else shortened(word, 12) for word in shown)
         reading.notes.append(f"read {named} as missing ({counted(sum(unread[word] for word in shown), 'value')}).")

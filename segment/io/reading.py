@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from segment.base.errors import SegmentError, SegmentWarning, unknown
+from segment.base.errors import SegmentError, SegmentWarning, nearest, unknown
 from segment.base.files import path_of
 from segment.base.forks import refuse_if_forked
 from segment.io.delimited import read_delimited
@@ -59,7 +59,7 @@ def read(
     if table.weight:
         table.notes.append(f"The file is weighted by {table.weight}, and a frame is not. Give it as frequency=.")
     if notes := table.all_notes():
-        warnings.warn("\n  ".join([f"While reading {table.name}:", *notes]), SegmentWarning, stacklevel=2)
+        warnings.warn("\n  ".join([f"While reading {table.name}:", *map(str, notes)]), SegmentWarning, stacklevel=2)
     return table.frame
 
 
@@ -159,8 +159,10 @@ def _open_file(location: str | os.PathLike[str], options: ReadOptions, typed: bo
 def _source(path: Path) -> Path | bytes:
     if not path.exists():
         beside = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
-        hint = str(unknown("file", path.name, beside)).partition(" Choose from")[0].partition(" Did")[2]
-        raise SegmentError(f"There is no file {path}." + (f" Did{hint}" if hint else " Check the name and the folder."))
+        near = nearest(path.name, beside)
+        raise SegmentError(
+            f"There is no file {path}. " + (f"Did you mean {near!r}?" if near else "Check the name and the folder.")
+        )
     return path if path.is_file() else path.read_bytes()  # a pipe can be read only once
 
 

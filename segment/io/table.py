@@ -12,6 +12,7 @@ import polars as pl
 
 from segment.base.arrays import Ints
 from segment.base.errors import SegmentError, unknown
+from segment.base.notes import Note
 from segment.registry.settings import Settings, about
 
 DecimalMark = Literal[".", ","]
@@ -45,10 +46,15 @@ class Reading:
     separator: str | None = None  # of the file, where the decimal mark or the date order could matter
     zoned: bool = False  # its times were written with a zone
     short_dates: bool = False  # such as 24-09-22
+    retyped: str = ""  # what the text of a typed file or a frame was read as
     scale: bool = False  # the file declares it a quantity
     formatted: bool = False  # its numbers or dates were not written plainly
     likely: DecimalMark | None = None  # see `Numbers`
     doubt: str | None = None  # an ambiguity; it is an error only if the column is used
+
+    @property
+    def all_notes(self) -> list[str]:
+        return [*self.notes, f"read this text as {self.retyped}."] if self.retyped else self.notes
 
 
 @dataclass(frozen=True)
@@ -94,9 +100,11 @@ class Table:
     def reading(self, column: str) -> Reading:
         return self.readings.get(column) or Reading()
 
-    def all_notes(self, columns: list[str] | None = None) -> list[str]:
-        chosen = self.frame.columns if columns is None else columns
-        return self.notes + [f"{name}: {note}" for name in chosen for note in self.reading(name).notes]
+    def all_notes(self, columns: list[str] | None = None) -> list[Note]:
+        notes = [Note(text, kind=text) for text in self.notes]
+        for name in self.frame.columns if columns is None else columns:
+            notes += [Note(text, column=name) for text in self.reading(name).all_notes]
+        return notes
 
     def match(self, name: object) -> str | None:
         """The column of this name, overlooking case, spaces and punctuation where only one fits."""

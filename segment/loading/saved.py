@@ -53,7 +53,9 @@ def load(path: PathLike) -> Model:
         if envelope.checksum not in (None, checksum_of(envelope.model)):
             raise ValueError("it has changed since it was saved")
         record = (
-            envelope.model if envelope.format_version == VERSION else migrated(envelope.model, envelope.format_version)
+            envelope.model
+            if envelope.format_version == VERSION
+            else migrated(envelope.model, envelope.kind, envelope.format_version)
         )
         return kind(
             msgspec.json.decode(record, type=kind.record_type, dec_hook=lambda _, value: Contents(**unpacked(value)))

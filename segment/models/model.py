@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import msgspec
 import numpy as np
@@ -17,13 +17,15 @@ from segment.base.files import PathLike, check_destination, format_of
 from segment.base.forks import refuse_if_forked
 from segment.base.page import Chart, Page
 from segment.columns.column import Column
-from segment.io.lazy import is_lazy
+from segment.io.lazy import engine_of, is_lazy, scan
 from segment.io.reading import Data, checked_reading, open_table
 from segment.io.spelling import as_code
 from segment.io.table import ReadOptions, Table
+from segment.models.exporting import export, select
 from segment.models.saving import save
 from segment.render import reports
 from segment.render.text import as_text
+from segment.sources.scoring import Scores, in_batches, in_engine
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,11 +53,6 @@ class Tables(Mapping[str, pl.DataFrame]):
 
     def __repr__(self) -> str:
         return f"Tables({', '.join(self)})"
-
-
-class Scores(NamedTuple):
-    frame: pl.DataFrame  # a row for each input row
-    notes: list[str]
 
 
 class Model(ABC):
@@ -140,20 +137,33 @@ class Model(ABC):
         those of `read`.
         """
         if is_lazy(data) and reading.get("sample") is None:
-            from segment.sources.scoring import predict
-
-            return predict(self, data, checked_reading(reading))
+            native, blank = scan(data, checked_reading(reading))
+            if engine_of(native) == "polars":
+                return in_batches(native, blank, self.score)
+            return in_engine(native, blank, partial(select, self))
         return self._warn_of(self.score(self.open(data, checked_reading(reading))))
 
     @staticmethod
     def _warn_of(scores: Scores) -> pl.DataFrame:
         if scores.notes:
-            warnings.warn("\n  ".join(["While scoring:", *scores.notes]), SegmentWarning, stacklevel=3)
+            warnings.warn("\n  ".join(["While scoring:", *map(str, scores.notes)]), SegmentWarning, stacklevel=3)
         return scores.frame
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, which `segment.load` reads."""
         save(self.kind, self.saved_record(), path, self.source)
+
+    def export(self, path: PathLike, **settings: Any) -> None:
+        """Write the model for another program, through the exporter that takes the file's suffix.
+
+        Parameters
+        ----------
+        path : str or path
+            Such as `scores.sql`.
+        **settings
+            The exporter's own. Those of SQL are `table`, `dialect` and, for bins, `into`.
+        """
+        export(self, path, settings, self.source)
 
     def report(self, path: PathLike, *, data: Data = None, min_cell: float = 0) -> None:
         """Write an `.html` page or an `.xlsx` workbook. `min_cell` masks counts below it.

@@ -28,7 +28,7 @@ LABELS = {
 }
 
 
-def measures(table: Floats, event: int) -> dict[str, float]:
+def classification_measures(table: Floats, event: int) -> dict[str, float]:
     """From counts of actual by predicted class. Rates take the event against the rest; NaN where undefined."""
     n, actual, predicted = table.sum(), table.sum(1), table.sum(0)
     hit = table[event, event]

@@ -20,6 +20,19 @@ class Ranking(NamedTuple):
     roc: Floats  # the share of events, by the share of the others taken
     auc: float
 
+    @classmethod
+    def of(cls, scores: Floats, events: Floats, cases: Floats) -> "Ranking | None":
+        """None unless there are both events and others."""
+        order = np.argsort(-scores)
+        ends = np.flatnonzero(np.diff(scores.take(order), append=np.nan))  # the last of each run of equal scores
+        events, cases = events.take(order), cases.take(order)
+        hits, others = (np.append(0, amounts.cumsum().take(ends)) for amounts in (events, cases - events))
+        taken = hits + others
+        if hits[-1] <= 0 or others[-1] <= 0:
+            return None
+        hits, taken, others = hits / hits[-1], taken / taken[-1], others / others[-1]
+        return cls(np.interp(GRID, taken, hits), np.interp(GRID, others, hits), float(np.trapezoid(hits, others)))
+
     def coarse(self) -> "Ranking":
         """By tenths and whole percents, so that the curves cannot be read back into counts."""
         gains, roc = (np.interp(GRID, GRID[::10], curve[::10].round(2)) for curve in (self.gains, self.roc))
@@ -30,19 +43,6 @@ class Ranking(NamedTuple):
         """Folds are averaged, not pooled: two models' scores are not on quite the same scale."""
         gains, roc, auc = (np.mean(values, axis=0) for values in zip(*rankings, strict=True))
         return cls(gains, roc, float(auc))
-
-
-def rank(scores: Floats, events: Floats, cases: Floats) -> Ranking | None:
-    """None unless there are both events and others."""
-    order = np.argsort(-scores)
-    ends = np.flatnonzero(np.diff(scores.take(order), append=np.nan))  # the last of each run of equal scores
-    events, cases = events.take(order), cases.take(order)
-    hits, others = (np.append(0, amounts.cumsum().take(ends)) for amounts in (events, cases - events))
-    taken = hits + others
-    if hits[-1] <= 0 or others[-1] <= 0:
-        return None
-    hits, taken, others = hits / hits[-1], taken / taken[-1], others / others[-1]
-    return Ranking(np.interp(GRID, taken, hits), np.interp(GRID, others, hits), float(np.trapezoid(hits, others)))
 
 
 def curve_charts(rankings: Mapping[str, Ranking], outcome: str) -> list[Chart]:

@@ -15,7 +15,7 @@ from segment.base.tabulating import frame_of
 from segment.base.wording import counted, listed, percent, quoted
 from segment.columns.encoding import floats_of, learn
 from segment.columns.roles import Names, resolve_names
-from segment.columns.screening import reason_to_set_aside
+from segment.columns.screening import is_identifier
 from segment.io.reading import Data, load_table, read_options, settle
 from segment.io.spelling import folded
 from segment.io.table import Table
@@ -116,7 +116,7 @@ def _label_column(table: Table, label: str | None) -> str:
     if label is not None:
         return table.resolve(label)
     text = [series for series in table.frame if series.dtype == pl.String and series.count()]
-    named = [s.name for s in text if reason_to_set_aside(s, 0) == "identifier" or s.n_unique() == len(s)]
+    named = [s.name for s in text if is_identifier(s) or s.n_unique() == len(s)]
     if not named:
         raise SegmentError("No column seems to hold the rows' names. Say which does with label= (--label).")
     return named[0]

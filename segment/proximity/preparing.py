@@ -12,8 +12,8 @@ from segment.base.errors import SegmentError, unknown
 from segment.base.wording import quoted
 from segment.columns.encoding import floats_of
 from segment.columns.roles import Roles, SetAside, advice
-from segment.columns.sample import Omissions, Sample, draw_sample
-from segment.columns.screening import reason_to_set_aside
+from segment.columns.sample import Omissions, Sample
+from segment.columns.screening import is_identifier
 from segment.io.table import Table
 from segment.proximity.metric import FittedMetric
 from segment.proximity.space import Space, is_number, learn_space, level_rule
@@ -23,6 +23,7 @@ from segment.registry.inputs import Level
 from segment.registry.point_contracts import Measure
 from segment.registry.points import Encoding, Points
 from segment.registry.settings import Settings, about, checked, declared
+from segment.sources.drawing import draw_sample
 
 
 class SpaceOptions(Settings, frozen=True):
@@ -153,13 +154,7 @@ def side_points(
 
 def _names(table: Table, sample: Sample, label: str | None, set_aside: list[SetAside]) -> pl.Series | None:
     """The column that was named for it, or else the first identifier that is text."""
-    found = (
-        name
-        for name, why in set_aside
-        if why in ("identifier", "excluded")
-        and table.frame[name].dtype == pl.String
-        and reason_to_set_aside(table.frame[name], 0)
-    )
+    found = (name for name, _ in set_aside if table.frame[name].dtype == pl.String and is_identifier(table.frame[name]))
     label = label or next(found, None)
     return (
         None if label is None else table.frame[label] if sample.rows is None else table.frame[label].gather(sample.rows)

@@ -10,6 +10,7 @@ import polars as pl
 
 from segment.base.arrays import Floats, tally
 from segment.base.errors import SegmentError
+from segment.base.notes import Note
 from segment.base.wording import counted, quoted
 from segment.base.work import in_parallel, require_memory
 from segment.columns.column import Column
@@ -96,13 +97,13 @@ class Space(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         present = np.flatnonzero(tally(feature.values(), len(column.categories) + 1)[:-1] if column.categories else 0)
         return [int(code) for code in present if column.categories[code] not in indicated][:1]
 
-    def conform(self, table: Table) -> tuple[Points, list[str]]:
+    def conform(self, table: Table) -> tuple[Points, list[Note]]:
         if not self.columns:
             return replace(self.points([]), values=np.empty((table.frame.height, 0))), []
         if len(lacking := [column.name for column in self.columns if not table.match(column.name)]) > 1:
             raise SegmentError(f"The model needs the columns {quoted(lacking, most=20)}, which {table.name} lacks.")
         features = in_parallel(lambda column: _within_limits(conform(column, table)), self.columns, table.frame.height)
-        return self.points(features), [f"{f.column.name}: {note}" for f in features for note in f.notes]
+        return self.points(features), [note for feature in features for note in feature.notes]
 
 
 def _numbers_by_code(term: Term, feature: Feature) -> Floats | None:
@@ -126,7 +127,7 @@ def _within_limits(feature: Feature) -> Feature:
     if not _magnitude(feature) > _LARGEST:
         return feature
     beyond = np.abs(values := feature.values()) > _LARGEST
-    note = f"read {counted(int(beyond.sum()), 'infinite or huge value')} as missing."
+    note = Note(f"read {counted(int(beyond.sum()), 'infinite or huge value')} as missing.", "huge", feature.column.name)
     return replace(feature, data=pl.Series(np.where(beyond, np.nan, values)), notes=[*feature.notes, note])
 
 

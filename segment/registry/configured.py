@@ -1,5 +1,6 @@
 """A method together with its checked settings and the methods that it uses."""
 
+import traceback
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
@@ -10,8 +11,9 @@ import numpy as np
 from segment.base.arrays import Ints
 from segment.base.errors import SegmentError, unknown
 from segment.base.wording import listed
+from segment.registry.association import Association
 from segment.registry.catalog import current
-from segment.registry.contracts import Association, Merger, Method
+from segment.registry.contracts import Merger, Method
 from segment.registry.inputs import CountTables, Level
 from segment.registry.settings import Settings, checked, declared
 
@@ -35,7 +37,7 @@ class Configured(Generic[Kind]):
         except (SegmentError, MemoryError):
             raise
         except Exception as error:
-            raise self.fault(f"failed with {type(error).__name__}: {error}") from error
+            raise self.fault(f"failed with {located(error)}") from error
 
     def fault(self, problem: str) -> SegmentError:
         return SegmentError(f"The {self.method.kind} {self.method.name!r} of the plugin {self.plugin!r} {problem}.")
@@ -45,15 +47,33 @@ class Configured(Generic[Kind]):
         own: dict[str, Any] = msgspec.to_builtins(self.settings)
         return own | {name: value for part in self.parts.values() for name, value in part.values().items()}
 
-    def check_target(self, name: str, level: Level) -> None:
-        if level not in self.method.targets:
-            able = [entry.method.name for entry in current().entries(self.method.kind) if level in entry.method.targets]
-            raise SegmentError(
-                f"The {self.method.kind} {self.method.name!r} takes a {listed(self.method.targets, 'or')} target, "
-                f"and {name!r} is {level}. Declare another level for it, or use {listed(able, 'or')}."
-            )
+    def check_target(self, name: str, level: Level, outcome: str) -> None:
+        def takes(method: Method) -> bool:
+            return level in method.targets and outcome in (method.outcomes or [outcome])
+
+        if not takes(method := self.method):
+            able = listed((entry.method.name for entry in current().entries(method.kind) if takes(entry.method)), "or")
+            levels = listed(method.targets, "or")
+            problem = f"takes a {levels} target, and {name!r} is {level}. Declare another level for it, or use"
+            problem = f"does not take the outcome {outcome!r}. Use" if level in method.targets else problem
+            raise SegmentError(f"The {method.kind} {method.name!r} {problem} {able}.")
         for part in self.parts.values():
-            part.check_target(name, level)
+            part.check_target(name, level, outcome)
+
+
+def located(error: Exception) -> str:
+    """An exception caught around a plugin's function, with the last line of the plugin's own that it passed."""
+    frames = list(traceback.walk_tb(error.__traceback__))[1:]
+    packages = [str(frame.f_globals.get("__name__")).partition(".")[0] for frame, _ in frames]
+    own = [(frame, line) for (frame, line), package in zip(frames, packages, strict=True) if package == packages[0]]
+    place = f" ({own[-1][0].f_code.co_filename}, line {own[-1][1]})" if own else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def settings_for(kind: type[Kind], name: str, given: dict[str, Any]) -> Configured[Kind]:
+    """A method, with its settings taken out of a verb's keywords."""
+    names = _configure(kind.kind, name, given).values()
+    return configure(kind, name, {key: given.pop(key) for key in names if key in given})
 
 
 def configure(kind: type[Kind], name: str, given: Mapping[str, Any], also: Collection[str] = ()) -> Configured[Kind]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Literal, NamedTuple, Protocol
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import msgspec
 
@@ -77,22 +77,6 @@ class SurrogateProposal(NamedTuple):
     improvement: float | None = None  # counts towards importance
 
 
-class Association(Protocol):
-    """A test of whether groups differ in the outcome, on cells laid out as in `CountTable`."""
-
-    def p(self, cells: Floats) -> float:
-        """The p-value of one table, with a row for each group."""
-
-    def log_p(self, cells: Floats) -> Floats:
-        """The log p-value of each table in a stack. Rows of zeros are ignored."""
-
-    def similarity(self, first: Floats, second: Floats) -> Floats:
-        """A finite figure that rises with the p-value of a pair of groups. The cells' columns are the first axis."""
-
-    def similarity_at(self, p: float) -> float:
-        """The similarity of a pair that has this p-value."""
-
-
 @dataclass(frozen=True)
 class Method:
     """What every method declares. `batch=True` selects the form of its function that takes many inputs at once."""
@@ -105,6 +89,7 @@ class Method:
     _: KW_ONLY
     settings: type[Settings] = Settings
     targets: tuple[Level, ...] = ("nominal", "ordinal", "continuous")
+    outcomes: tuple[str, ...] | None = ("classes", "amounts")
     batch: bool = False
     # Kinds of method that this one calls. It has a setting of each such name, and its function gets each by keyword.
     uses: tuple[str, ...] = ()
@@ -162,3 +147,33 @@ class Discretizer(Method):
     # (settings, max_bins) -> how many equal-frequency pre-bins it wants. By default it sees every distinct value.
     prebins: Callable[[Any, int], int] | None = None
     groups_categories: bool = False  # otherwise CHAID groups any categorical columns
+
+
+class Role(NamedTuple):
+    name: str
+    level: Level
+    help: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome(Method):
+    kind: ClassVar[str] = "outcome"
+
+    roles: tuple[Role, ...] = ()
+    for_trees_only: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grower(Method):
+    kind: ClassVar[str] = "grower"
+
+    outcomes: tuple[str, ...] | None = None
+    title: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exporter(Method):
+    kind: ClassVar[str] = "exporter"
+
+    suffixes: tuple[str, ...] = ()
+    models: tuple[str, ...] = ("tree",)

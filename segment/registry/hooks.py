@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pluggy
 
-from segment.registry.contracts import Discretizer, Merger, Splitter
+from segment.registry.contracts import Discretizer, Exporter, Grower, Merger, Outcome, Splitter
 from segment.registry.point_contracts import Analysis, Clusterer, Measure
 
 PROJECT = "segment"
@@ -45,4 +45,22 @@ def segment_clusterers() -> Iterable[Clusterer]:
 @hookspec
 def segment_analyses() -> Iterable[Analysis]:
     """The methods of `classify`, `regress`, `reduce` and `correlate`."""
+    return ()
+
+
+@hookspec
+def segment_outcomes() -> Iterable[Outcome]:
+    """Kinds of thing that a tree or bins can explain, chosen by the roles given and the target's level."""
+    return ()
+
+
+@hookspec
+def segment_growers() -> Iterable[Grower]:
+    """Ways to find a whole tree, chosen by `grower=` or `method=`."""
+    return ()
+
+
+@hookspec
+def segment_exporters() -> Iterable[Exporter]:
+    """Formats to write a model in, chosen by the file's suffix."""
     return ()

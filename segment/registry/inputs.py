@@ -1,12 +1,13 @@
 """What the core hands to a method that works from counts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
 
 from segment.base.arrays import Flags, Floats, Ints
+from segment.registry.association import Association
 
 Level = Literal["nominal", "ordinal", "continuous"]
 
@@ -24,12 +25,20 @@ class Task:
     costs: Floats | None = None  # [actual, predicted]; None means that every error costs 1
     priors: Floats | None = None  # None means the shares in the data
     seed: int = 0
+    outcome: str = ""
+    strata: int = 0
+    association: Callable[[str], Association] | None = None
+
+    @property
+    def counted(self) -> int:
+        """How many of a table's first columns hold cases."""
+        return self.strata or self.classes or 1
 
     def cases(self, cells: Floats) -> Floats:
         """The number of cases in each row of a table, or of a stack of tables."""
-        if self.classes < 2:
+        if self.counted < 2:
             return cells[..., 0]
-        total: Floats = cells[..., : self.classes] @ np.ones(self.classes)
+        total: Floats = cells[..., : self.counted] @ np.ones(self.counted)
         return total
 
 

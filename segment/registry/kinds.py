@@ -1,10 +1,10 @@
 """Every kind of method, and the hook that registers it."""
 
-from segment.registry.contracts import Discretizer, Merger, Method, Splitter
+from segment.registry.contracts import Discretizer, Exporter, Grower, Merger, Method, Outcome, Splitter
 from segment.registry.point_contracts import Analysis, Clusterer, Measure
 
 KINDS: dict[str, type[Method]] = {
-    kind.kind: kind for kind in (Splitter, Merger, Discretizer, Measure, Clusterer, Analysis)
+    kind.kind: kind for kind in (Splitter, Merger, Grower, Outcome, Discretizer, Measure, Clusterer, Analysis, Exporter)
 }
 
 

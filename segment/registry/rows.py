@@ -1,7 +1,7 @@
 """What the core hands to a splitter that works from the rows themselves."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,7 @@ class Rows:
     frequency: Floats
     weight: Floats
     task: Task
+    others: Mapping[str, Array] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -126,13 +127,15 @@ class LevelRows:
     frequency: Floats | None  # None means 1 for every row
     weight: Floats | None
     task: Task
+    others: Mapping[str, Array] = field(default_factory=dict)
 
     def of(self, node: int, predictor: int) -> Rows:
         column, rows = self.predictors[predictor], self.members[node]
         rows = rows[~np.isnan(column.values[rows])]
         frequency, weight = (np.ones(len(rows)) if w is None else w[rows] for w in (self.frequency, self.weight))
         values, outcome = column.values[rows], self.outcome[rows]
-        return Rows(values, column.level, column.categories, outcome, frequency, weight, self.task)
+        others = {role: own[rows] for role, own in self.others.items()}
+        return Rows(values, column.level, column.categories, outcome, frequency, weight, self.task, others)
 
     def unstacked(self, figures: Sequence[Array]) -> Floats:
         """Nodes by predictors, from an array for each stack with a figure for each of its nodes."""

@@ -1,6 +1,5 @@
 """Settings are declared once, as a typed class. Validation, flags, help and the saved form follow from it."""
 
-import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
@@ -28,6 +27,7 @@ class Setting(NamedTuple):
     type: Any
     default: Any
     help: str
+    annotation: Any  # the type, with its limits
 
     @property
     def choices(self) -> tuple[Any, ...]:
@@ -41,7 +41,7 @@ def declared(settings: type[Settings]) -> dict[str, Setting]:
         kind, *extras = get_args(field.type) if get_origin(field.type) is Annotated else (field.type,)
         text = " ".join(extra.description for extra in extras if getattr(extra, "description", None))
         default = None if field.default is msgspec.NODEFAULT else field.default
-        found[field.name] = Setting(field.name, kind, default, text)
+        found[field.name] = Setting(field.name, kind, default, text, field.type)
     return found
 
 
@@ -51,20 +51,23 @@ Checked = TypeVar("Checked", bound=Settings)
 def checked(settings: type[Checked], given: Mapping[str, Any]) -> Checked:
     """The settings with these values, which may be text from a command line or numpy numbers."""
     known = declared(settings)
-    for name in given:
+    values = {}
+    for name, value in given.items():
         if name not in known:
             raise unknown("setting", name, known)
+        try:
+            values[name] = msgspec.convert(
+                msgspec.to_builtins(value, enc_hook=_plain), known[name].annotation, strict=False
+            )
+        except msgspec.ValidationError as error:
+            if known[name].choices:
+                raise unknown(f"{name} setting", value, map(str, known[name].choices)) from None
+            problem = str(error).replace("`", "")
+            raise SegmentError(f"{name} cannot be {value!r}. {problem}. {known[name].help}".strip()) from None
     try:
-        return msgspec.convert(msgspec.to_builtins(dict(given), enc_hook=_plain), settings, strict=False)
-    except msgspec.ValidationError as error:
-        problem, _, place = str(error).partition(" - at `$.")
-        name = re.split(r"\W", place)[0]
-        if name not in given:
-            raise SegmentError(f"{problem}.") from None
-        if known[name].choices:
-            raise unknown(f"{name} setting", given[name], map(str, known[name].choices)) from None
-        problem = problem.replace("`", "")
-        raise SegmentError(f"{name} cannot be {given[name]!r}. {problem}. {known[name].help}".strip()) from None
+        return settings(**values)
+    except (TypeError, ValueError) as error:  # one is required, or they do not go together
+        raise SegmentError(f"{error}.") from None
 
 
 def _plain(value: Any) -> Any:

@@ -104,8 +104,7 @@ def label_text(text: str, width: int = 200) -> str:
 
 def _branch(label: str) -> str:
     """A long interval breaks between its two ends."""
-    low, joint, high = label.partition(" up to ")
-    parts = [low, f"up to {high}"] if joint and low.startswith("over ") and len(label) > _LABEL_LETTERS else [label]
+    parts = label.split("\n") if len(label) > _LABEL_LETTERS else [label]
     return "<BR/>".join(label_text(part, _LABEL_LETTERS) for part in parts)
 
 

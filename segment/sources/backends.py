@@ -12,6 +12,7 @@ import polars as pl
 from sqlglot import exp
 
 from segment.base.errors import SegmentError
+from segment.base.notes import Note
 from segment.base.work import announced
 from segment.columns.coercion import coerce
 from segment.columns.column import Column
@@ -31,7 +32,7 @@ class Backend(ABC):
 
     def __init__(self, native: Any, table: Table) -> None:
         self.native, self.table, self.name = native, table, engine_of(native)
-        self.notes: set[str] = set()
+        self.notes: dict[tuple[str, str], Note] = {}  # one of each kind for a column
         self.scans = 0
 
     def collect(self, frame: Any) -> pl.DataFrame:
@@ -74,7 +75,7 @@ class PolarsBackend(Backend):
         def numbers(column: Column) -> pl.Expr:
             def convert(series: pl.Series) -> pl.Series:
                 found = coerce(column, series, replace(self.table, frame=series.to_frame()))
-                self.notes.update(f"{column.name}: {note.partition(' (')[0].rstrip('.')}." for note in found.notes)
+                self.notes.update({(n.column, n.kind): Note(n.text, n.kind, n.column) for n in found.notes})
                 return pl.Series(numbers_of(found.values), nan_to_null=True)
 
             plain = (schema[column.name].is_integer() or schema[column.name] == pl.Float64) and not column.missing

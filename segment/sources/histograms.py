@@ -14,8 +14,8 @@ import polars as pl
 
 from segment.base.arrays import Flags, Floats
 from segment.base.errors import SegmentError
+from segment.columns.ranks import rank_holders
 from segment.sources.backends import Backend
-from segment.sources.moments import Moments
 
 _BITS = (9, 21, 37, 53)
 _ROWS_TO_LIST = 200_000  # buckets this small are resolved at once
@@ -30,7 +30,7 @@ class Buckets:
     low: Floats
     high: Floats
     rows: Floats
-    sums: Floats  # buckets x classes x sums; without an outcome, just the cases
+    cases: Floats
     key: Floats  # of the latest scan; NaN for a bucket from an earlier one
     within: list[tuple[int, list[float]]] = field(default_factory=list)  # the bits and keys that each scan kept to
 
@@ -40,7 +40,15 @@ class Buckets:
 
     @property
     def below(self) -> Floats:
-        return np.append(0, self.sums[:, :, 0].sum(1).cumsum())
+        return np.append(0, self.cases.cumsum())
+
+
+def holding_ranks(buckets: Buckets, intervals: int) -> Flags:
+    """The buckets that decide where equal-frequency bins start."""
+    flags = np.full(len(buckets.low), len(buckets.low) <= intervals)
+    if len(flags):
+        flags[rank_holders(len(flags), buckets.below, intervals)] = True
+    return flags
 
 
 def _leading(value: Any, bits: int) -> Any:
@@ -53,23 +61,18 @@ def _leading(value: Any, bits: int) -> Any:
 
 
 class Histograms:
-    def __init__(self, backend: Backend, frame: Any, names: list[str], moments: Moments, by_outcome: bool) -> None:
-        """`frame` holds the columns `names` as floats, and those of `moments`."""
-        self.backend, self.frame, self.by_outcome = backend, frame, by_outcome
-        self.moments = moments if by_outcome else Moments(1, moments.frequency, False)
-        self.columns = self._scan({name: [] for name in names}, _BITS[0]) if names else {}
-        self.bits = _BITS[0]
+    def __init__(self, backend: Backend, frame: Any, names: list[str], frequency: list[str]) -> None:
+        """`frame` holds the columns `names` as floats, and the column of frequencies if there is one."""
+        self.backend, self.frame, self.frequency, self.bits = backend, frame, frequency, _BITS[0]
+        self.columns = self._scan({name: [] for name in names}, self.bits)
 
-    def refine(self, wanted: Mapping[str, Callable[[Buckets], Flags]]) -> None:
-        """Narrow the wanted buckets of each column until each holds one value."""
+    def refined(self, wanted: Callable[[str, Buckets], Flags]) -> dict[str, Buckets]:
+        """With the wanted buckets of each column narrowed until each holds one value."""
         while self.bits < _BITS[-1]:
-            chosen = {
-                name: want(self.columns[name]) & self.columns[name].open & ~np.isnan(self.columns[name].key)
-                for name, want in wanted.items()
-            }
+            chosen = {name: wanted(name, own) & own.open & ~np.isnan(own.key) for name, own in self.columns.items()}
             chosen = {name: flags for name, flags in chosen.items() if flags.any()}
             if not chosen:
-                return
+                break
             few = sum(self.columns[name].rows[flags].sum() for name, flags in chosen.items()) <= _ROWS_TO_LIST
             within = {
                 name: [*self.columns[name].within, (self.bits, self.columns[name].key[flags].tolist())]
@@ -81,10 +84,11 @@ class Histograms:
                 old.key[:] = np.nan
                 parts = [
                     np.concatenate([getattr(old, part)[kept], getattr(finer, part)])
-                    for part in ("low", "high", "rows", "sums", "key")
+                    for part in ("low", "high", "rows", "cases", "key")
                 ]
                 order = np.argsort(parts[0])
                 self.columns[name] = Buckets(*(part[order] for part in parts), within[name])  # type: ignore[call-arg, arg-type]
+        return self.columns
 
     def _scan(self, within: Mapping[str, list[tuple[int, list[float]]]], bits: int) -> dict[str, Buckets]:
         def masked(name: str) -> Any:
@@ -95,30 +99,14 @@ class Histograms:
                 else nw.col(name)
             )
 
-        moments, value = self.moments, nw.col("value")
-        carried, by_class = moments.carried, ["y"] if self.by_outcome and moments.classes else []
-        long = (
-            self.frame.select(*map(masked, within), *carried)
-            .unpivot(list(within), index=carried)
-            .filter(~value.is_null())
-        )
-        grouped = long.with_columns(key=_leading(value, bits)).group_by("variable", "key", *by_class)
+        value, cases = nw.col("value"), nw.col(self.frequency).sum() if self.frequency else nw.len()
+        long = self.frame.select(*map(masked, within), *self.frequency).unpivot(list(within), index=self.frequency)
+        grouped = long.filter(~value.is_null()).with_columns(key=_leading(value, bits)).group_by("variable", "key")
         result = self.backend.collect(
-            grouped.agg(low=value.min(), high=value.max(), rows=nw.len(), **moments.sums()).head(_MOST_RESULT_ROWS)
+            grouped.agg(low=value.min(), high=value.max(), rows=nw.len(), cases=cases).head(_MOST_RESULT_ROWS)
         )
         if result.height == _MOST_RESULT_ROWS:
             raise SegmentError("These columns have too many values to count at once. Use fewer columns or intervals.")
-        return {name: self._buckets(result.filter(pl.col("variable") == name), bool(by_class)) for name in within}
-
-    def _buckets(self, part: pl.DataFrame, by_class: bool) -> Buckets:
-        key, bucket = np.unique(part["key"].to_numpy(), return_inverse=True)
-        low, high, sums = (
-            np.full(len(key), np.inf),
-            np.full(len(key), -np.inf),
-            np.zeros((len(key), self.moments.classes or 1, self.moments.width)),
-        )
-        np.minimum.at(low, bucket, part["low"].to_numpy())
-        np.maximum.at(high, bucket, part["high"].to_numpy())
-        outcome = part["y"].to_numpy().astype(int) if by_class else np.zeros_like(bucket)
-        np.add.at(sums, (bucket, outcome), self.moments.of(part))
-        return Buckets(low, high, np.bincount(bucket, part["rows"].to_numpy(), len(key)).astype(float), sums, key)
+        parts = (result.filter(pl.col("variable") == name).sort("low") for name in within)
+        figures = (part.select(pl.col("low", "high", "rows", "cases", "key").cast(pl.Float64)) for part in parts)
+        return {name: Buckets(*own.to_numpy(writable=True).T) for name, own in zip(within, figures, strict=True)}

@@ -1,26 +1,21 @@
 """Scoring where the data is. The result is a lazy frame of the same engine, with the results after its columns."""
 
-import re
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from segment.base.errors import SegmentError, SegmentWarning
-from segment.binning.model import Binning
-from segment.clustering.model import Clustering
-from segment.export.sql import bins_query, tree_query
-from segment.export.sql_clusters import clusters_query
-from segment.io.lazy import engine_of, fetch, scan
-from segment.io.table import ReadOptions, Table
+from segment.base.errors import SegmentWarning
+from segment.base.notes import Note
+from segment.io.table import Table
 from segment.io.writing import free_names
-from segment.models.model import Model, Scores
-from segment.sources.backends import SqlBackend
-from segment.trees.model import Tree
 
-_MOST_WARNINGS = 20
+
+class Scores(NamedTuple):
+    frame: pl.DataFrame  # a row for each input row
+    notes: list[Note]
 
 
 def in_batches(
@@ -48,41 +43,21 @@ def in_batches(
 
 
 def _warner() -> Callable[[Table, Scores], None]:
-    told: set[str] = set()
+    told: set[tuple[str, str]] = set()
 
     def warn(table: Table, scores: Scores) -> None:
         """Each kind of note is given once, whatever its count in later batches."""
         for note in scores.notes:
-            if len(told) < _MOST_WARNINGS and (kind := re.sub(r"[\d,]+ \w+", "", note)) not in told:
+            if (kind := (note.column, note.kind)) not in told:
                 told.add(kind)
                 warnings.warn(f"While scoring a batch of rows: {note}", SegmentWarning, stacklevel=1)
 
     return warn
 
 
-def predict(model: Model, data: Any, options: ReadOptions) -> Any:
-    native, blank = scan(data, options)
-    if engine_of(native) == "polars":
-        return in_batches(native, blank, model.score)
+def in_engine(native: Any, blank: Table, select: Callable[[str, str | None, dict[str, pl.DataType]], str]) -> Any:
+    """Run the query that `select` writes, given the name of a view, the dialect and the columns' types."""
+    from segment.sources.backends import SqlBackend  # sqlglot is slow to import
+
     backend = SqlBackend(native, blank)
-    if isinstance(model, Tree):
-        return backend.query(native, lambda view: tree_query(model.record, view, backend.name, backend.schema))
-    if isinstance(model, Binning):
-        into = model.record.options.into
-        return backend.query(native, lambda view: bins_query(model.record, view, backend.name, into, backend.schema))
-    if isinstance(model, Clustering):
-        return backend.query(native, lambda view: clusters_query(model.record, view, backend.name, backend.schema))
-    raise SegmentError(f"This {model.kind} cannot score in {backend.name}. Give it a polars frame, eager or lazy.")
-
-
-def transform(model: Binning, data: Any, into: Any, options: ReadOptions) -> Any:
-    native, blank = scan(data, options)
-    record = model.record
-    if engine_of(native) != "polars":
-        backend = SqlBackend(native, blank)
-        return backend.query(native, lambda view: bins_query(record, view, backend.name, into, backend.schema, True))
-    table = Table(fetch(native.limit(0)))
-    scored = in_batches(native, blank, lambda part: model.score(part, into))
-    added = scored.collect_schema().names()[table.frame.width :]
-    replaced = {table.resolve(bins.column.name): pl.col(name) for bins, name in zip(record.columns, added, strict=True)}
-    return scored.with_columns(**replaced).drop(added)
+    return backend.query(native, lambda view: select(view, backend.name, dict(backend.schema)))

@@ -1,24 +1,18 @@
 """Searching for splits from count tables."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from segment.base.arrays import Array, Floats, Ints, looked_up
-from segment.base.work import in_parallel
+from segment.base.arrays import Floats, Ints
 from segment.columns.divisions import Test, in_order_of_appearance, named_groups
-from segment.columns.encoding import Feature
-from segment.columns.ranks import Bins, bin_by_rank
-from segment.columns.sample import Sample
 from segment.registry.configured import Configured
 from segment.registry.contracts import Proposal, Proposals, Splitter
-from segment.registry.inputs import CountTables, Task
-from segment.trees.counting import count, width_of
-from segment.trees.nodes import Node, pick
-from segment.trees.search import InMemory, Offers
+from segment.registry.inputs import CountTable, CountTables, Task
+from segment.sources.counting import Counter, Division
+from segment.trees.search import Offers, checked_merit
 
 _MOST_CELLS = 10_000_000  # counted in one pass
 _PADDING_WORTH_A_BATCH = 100_000
@@ -31,35 +25,33 @@ class _Batch(NamedTuple):
     size: Ints
 
 
-class TableSearch(ABC):
+class TableSearch:
     """The same for any engine: only who fills the tables differs."""
 
-    def __init__(self, sample: Sample, splitter: Configured[Splitter], task: Task, bins: list[Bins | None]) -> None:
-        self.sample, self.splitter, self.task, self.bins = sample, splitter, task, bins
-        self.position = {feature.column.name: i for i, feature in enumerate(sample.features)}
-        self.sizes = [
-            len(own.tops if own else f.column.categories) + 1 for f, own in zip(sample.features, bins, strict=True)
-        ]
-        self.ordered = np.array([feature.column.level != "nominal" for feature in sample.features], bool)
+    def __init__(self, counter: Counter, splitter: Configured[Splitter], task: Task, intervals: int) -> None:
+        counter.cut(intervals)
+        self.counter, self.splitter, self.task, self.sizes = counter, splitter, task, counter.sizes
+        self.columns = list(counter.sample.columns.values())
+        self.ordered = np.array([column.level != "nominal" for column in self.columns], bool)
 
-    @abstractmethod
-    def tables(self, members: Sequence[Any], nodes: Sequence[Node]) -> list[Floats]:
-        """For each predictor, nodes x codes x the columns of a `CountTable`."""
+    def divide(self, members: Sequence[Any], tests: Sequence[Test]) -> list[Division]:
+        return self.counter.divide(members, tests)
 
-    def offers(self, members: Sequence[Any], nodes: Sequence[Node], only_best: bool = False) -> Offers:
-        merit = np.full((len(nodes), len(self.sizes)), np.nan)
-        varying = np.zeros(len(nodes), int)
+    def offers(self, members: Sequence[Any], centres: Floats, only_best: bool = False) -> Offers:
+        nodes = len(members)
+        merit = np.full((nodes, len(self.sizes)), np.nan)
+        varying = np.zeros(nodes, int)
         batches: list[_Batch] = []
         batch, place = np.zeros((2, *merit.shape), np.intp)  # where each proposal is
-        step = max(1, _MOST_CELLS // max(1, width_of(self.sample) * sum(self.sizes)))
-        for start in range(0, len(nodes), step):
+        step = max(1, _MOST_CELLS // max(1, self.counter.width * sum(self.sizes)))
+        for start in range(0, nodes, step):
             part = slice(start, start + step)
-            for tables, node, predictor, codes in self._batches(self.tables(members[part], nodes[part])):
+            for tables, node, predictor, codes in self._batches(self.counter.tables(members[part], centres[part])):
                 if only_best and varying[part].any():
                     tables = replace(tables, to_beat=np.fmax.reduce(merit[node + start], 1, initial=-np.inf))
-                proposals, merits = self._propose(tables)
+                proposals, merits = self._propose(tables, predictor)
                 merit[node + start, predictor] = merits
-                varying += np.bincount(node + start, minlength=len(nodes))
+                varying += np.bincount(node + start, minlength=nodes)
                 batch[node + start, predictor], place[node + start, predictor] = len(batches), np.arange(len(node))
                 batches.append(_Batch(proposals, codes, tables.size))
 
@@ -94,29 +86,37 @@ class TableSearch(ABC):
             ordered, missing = self.ordered[predictor], codes.max(1) == sizes[predictor] - 1
             yield CountTables(found, size, ordered, ordered & missing, self.task), node, predictor, codes
 
-    def _propose(self, tables: CountTables) -> tuple[Proposals | list[Proposal | None], Floats]:
+    def _propose(self, tables: CountTables, predictors: Ints) -> tuple[Proposals | list[Proposal | None], Floats]:
         if self.splitter.method.batch:
             proposals: Proposals = self.splitter(tables)
             return proposals, proposals.merit
-        found: list[Proposal | None] = []
-        for table in tables:
-            proposal = self.splitter(table)
-            if proposal is not None and (
-                not isinstance(proposal, Proposal) or len(proposal.groups) != len(table.cells)
-            ):
-                raise self.splitter.fault("must return None, or a Proposal with a group for each row of the table")
-            sizes = np.empty(0) if proposal is None else self.task.cases(table.grouped(proposal.groups))
-            found.append(proposal if len(sizes) > 1 and min(sizes) >= self.task.min_child else None)
+        found = [self._proposal(table, self.columns[p].name) for table, p in zip(tables, predictors, strict=True)]
         return found, np.array([np.nan if proposal is None else proposal.merit for proposal in found])
 
+    def _proposal(self, table: CountTable, column: str) -> Proposal | None:
+        proposal: Proposal | None = self.splitter(table)
+        if proposal is None:
+            return None
+        checked_merit(self.splitter, proposal, column)
+        if len(proposal.groups) != len(table.cells):
+            raise self.splitter.fault("must return None, or a Proposal with a group for each row of the table")
+        if table.ordered:
+            self._refuse_gaps(in_order_of_appearance(proposal.groups[: len(table.cells) - table.floating]), column)
+        sizes = self.task.cases(table.grouped(proposal.groups))
+        return proposal if len(sizes) > 1 and min(sizes) >= self.task.min_child else None
+
+    def _refuse_gaps(self, child: Ints, column: str) -> None:
+        if (np.diff(child) < 0).any():
+            raise self.splitter.fault(f"grouped values of {column!r} that are not neighbours")
+
     def test_of(self, predictor: int, proposal: Proposal, codes: Ints) -> Test:
-        column, bins = self.sample.features[predictor].column, self.bins[predictor]
+        column, bins = self.columns[predictor], self.counter.bins[predictor]
         child = in_order_of_appearance(proposal.groups[: len(codes)])
         children, missing = int(child.max()) + 1, None
         if codes[-1] == self.sizes[predictor] - 1:
             codes, child, missing = codes[:-1], child[:-1], int(child[-1])
-        if column.level != "nominal" and (np.diff(child) < 0).any():
-            raise self.splitter.fault(f"grouped values of {column.name!r} that are not neighbours")
+        if column.level != "nominal":
+            self._refuse_gaps(child, column.name)
         if bins:
             cuts = tuple(bins.cut_after(int(code), column.kind) for code in codes[:-1][np.diff(child) > 0])
             return Test(column.name, cuts=cuts, missing=missing)
@@ -139,22 +139,3 @@ def _of_like_height(heights: list[int], nodes: int) -> list[list[int]]:
         groups.append(alike)
         waiting = rest
     return groups[::-1]
-
-
-class CountSearch(TableSearch, InMemory):
-    def __init__(self, sample: Sample, splitter: Configured[Splitter], task: Task, intervals: int) -> None:
-        def binned(feature: Feature) -> Bins | None:
-            if feature.column.is_categorical:
-                return None
-            return bin_by_rank(feature.values(), sample.frequency, intervals, keep_few_apart=not feature.declared)
-
-        super().__init__(sample, splitter, task, in_parallel(binned, sample.features, len(sample)))
-        self.codes = [bins.codes if bins else f.values() for f, bins in zip(sample.features, self.bins, strict=True)]
-
-    def values(self, column: str, rows: Ints) -> Array:
-        bins, codes = self.bins[self.position[column]], pick(self.codes[self.position[column]], rows)
-        return looked_up(bins.examples, codes) if bins else codes
-
-    def tables(self, members: Sequence[Ints], nodes: Sequence[Node]) -> list[Floats]:
-        means = np.array([node.outcome.mean for node in nodes])
-        return count(self.sample, self.codes, self.sizes, members, means)

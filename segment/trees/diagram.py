@@ -9,50 +9,45 @@ from segment.base.wording import count, figure, percent
 from segment.trees.rules import rule
 from segment.trees.tables import TreeTables
 
-_MOST_CLASSES = 4
 _MOST_CATEGORIES = 8
 
 
-def outcome_name(view: TreeTables) -> str:
-    target = view.record.target
-    return target.name if view.event is None else f"{target.name} = {target.categories[view.event]}"
-
-
-def shown_level(view: TreeTables, value: float, digits: int = 1) -> str:
-    return "masked" if math.isnan(value) else figure(value) if view.event is None else percent(value, digits)
-
-
 def diagram_of(view: TreeTables) -> Diagram:
-    level = view.level
-    known = level[~np.isnan(level)] if not np.isnan(level[0]) else np.array([np.nan])
-    low, centre, high = known.min(), level[0], known.max()
-    if view.event is not None:  # a slight difference must not get a strong colour
+    response, estimate, centre = view.response, view.estimate, view.estimate[0]
+    known = estimate[~np.isnan(estimate)] if not np.isnan(centre) else np.array([np.nan])
+    low, high = known.min(), known.max()
+    if response.is_share and low >= 0:  # a slight difference must not get a strong colour
         low, high = min(low, centre / 2), max(high, min(2 * centre, (1 + centre) / 2))
     with np.errstate(invalid="ignore", divide="ignore"):
-        tones = np.where(level == centre, 0, (level - centre) / np.where(level > centre, high - centre, centre - low))
-    boxes = [_box(view, number, float(tones[number]), low, high) for number in range(len(level))]
-    key = shown_level(view, low, 0), shown_level(view, centre, 0), shown_level(view, high, 0)
-    measure = f"Mean {outcome_name(view)}" if view.event is None else f"Share with {outcome_name(view)}"
-    return Diagram(f"{view.record.recipe.title} tree for {view.record.target.name}", boxes, key, measure)
+        tones = np.where(
+            estimate == centre, 0, (estimate - centre) / np.where(estimate > centre, high - centre, centre - low)
+        )
+    contents = response.boxes(view.tree.totals, low, high)
+    boxes = [_box(view, number, float(tones[number]), *contents[number]) for number in range(len(estimate))]
+    key = response.show(low, 0), response.show(centre, 0), response.show(high, 0)
+    return Diagram(f"{view.record.recipe.title} tree for {response.target.name}", boxes, key, response.caption)
 
 
-def _box(view: TreeTables, number: int, tone: float, low: float, high: float) -> Box:
+def _box(view: TreeTables, number: int, tone: float, rows: list[tuple[str, str]], shares: list[float]) -> Box:
     tree, node, path = view.tree, view.tree.nodes[number], view.paths[number]
     branch = short = "all rows"
     if node.parent is not None:
         split = tree.nodes[node.parent].split
         assert split is not None
-        branch, short = path[split.test.column].text(_MOST_CATEGORIES), path[split.test.column].values(_MOST_CATEGORIES)
-    rows, shares = _contents(view, number, low, high)
+        branch, short = (
+            path[split.test.column].text(_MOST_CATEGORIES),
+            path[split.test.column].values(_MOST_CATEGORIES, "\n"),
+        )
+    rows, shares = ([("", "masked")], []) if view.mask.outcome[number] else (rows, shares)
     size = "masked" if view.mask.size[number] else count(node.outcome.n)
     details = {"Who": rule(path), "Cases": size}
     if not view.mask.size[number]:
         details["Cases"] += f" ({percent(node.outcome.n / tree.n[0])} of all)"
-    details[outcome_name(view)] = shown_level(view, view.level[number])
+    details[view.response.subject] = view.response.show(view.estimate[number])
     if not math.isnan(view.interval[0][number]):
-        details["95% interval"] = " to ".join(shown_level(view, end[number]) for end in view.interval)
-    if not math.isnan(view.held_out_level[number]):
-        details["On held-out rows"] = shown_level(view, view.held_out_level[number])
+        details["95% interval"] = " to ".join(view.response.show(end[number]) for end in view.interval)
+    if not math.isnan(view.held_out_estimate[number]):
+        details["On held-out rows"] = view.response.show(view.held_out_estimate[number])
     evidence = _evidence(view, number)
     split_by = node.split.test.column if node.split else ""
     if split_by:
@@ -68,28 +63,10 @@ def _box(view: TreeTables, number: int, tone: float, low: float, high: float) ->
     )
 
 
-def _contents(view: TreeTables, number: int, low: float, high: float) -> tuple[list[tuple[str, str]], list[float]]:
-    if view.mask.outcome[number]:
-        return [("", "masked")], []
-    if view.event is None:
-        rows = [("mean", figure(view.level[number])), ("SD", figure(view.sd[number]))]
-        start, end = min(low, 0), max(high, 0)
-        filled = float((view.level[number] - start) / (end - start)) if end > start else 0.0
-        return [row for row in rows if row[1]], [filled, 1 - filled]
-    names, shares = view.record.target.categories, view.tree.shares[number]
-    others = [j for j in range(len(names)) if j != view.event]
-    if len(names) > _MOST_CLASSES:  # the same few in every box, so that the bars can be compared
-        others = sorted(sorted(others, key=lambda j: -view.tree.shares[0, j])[: _MOST_CLASSES - 2])
-    parts = [(names[j], float(shares[j])) for j in (view.event, *others)]
-    if len(parts) < len(names):
-        parts.append((f"{len(names) - len(parts)} others", float(np.delete(shares, [view.event, *others]).sum())))
-    return [(name, percent(share)) for name, share in parts], [share for _, share in parts]
-
-
 def _evidence(view: TreeTables, number: int) -> list[str]:
     node, figures = view.tree.nodes[number], view.figures(number)
     if node.evidence is None:
-        return ["chosen by hand"] if node.split else []
+        return ["chosen by hand"] if node.split and view.record.edits else []
     parts = []
     if (statistic := figures.get("statistic")) is not None:
         parts.append(f"{node.evidence.name} {figure(statistic)}")

@@ -1,47 +1,78 @@
-"""From a sample to a finished tree. Validation repeats all of this inside each fold."""
+"""From a verb's keywords and some rows to a finished tree. Validation repeats all of this inside each fold."""
 
-import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 from segment.columns.sample import Sample
-from segment.registry.configured import Configured
-from segment.registry.contracts import Splitter
-from segment.trees.growing import Grower, SearchMaker, in_memory
-from segment.trees.nodes import Grown
+from segment.io.values import label_of
+from segment.outcomes.choosing import OutcomeKeywords, OutcomeRecord
+from segment.registry.catalog import current
+from segment.registry.configured import Configured, configure, settings_for
+from segment.registry.contracts import Grower, Splitter
+from segment.registry.settings import checked, declared
+from segment.sources.counting import Counter
+from segment.sources.memory_counting import MemoryCounter
+from segment.trees.growth import Growth, default_grower
+from segment.trees.nodes import GrownTree
 from segment.trees.options import TreeOptions
-from segment.trees.pruning import FOLDS, Step, best_subtree, misfit, prune_at, prune_by_risk
-
-_SPARE_LEVELS = 4  # beyond those of a balanced two-way tree
+from segment.trees.pruning import FOLDS, Step, prune_at, prune_by_risk
 
 
-def depth_limit(splitter: Splitter, options: TreeOptions) -> int:
-    if options.max_depth is not None:
-        return options.max_depth
-    if options.max_leaves is None:
-        return splitter.max_depth
-    return max(1, min(options.max_leaves - 1, math.ceil(math.log2(options.max_leaves)) + _SPARE_LEVELS))
+@dataclass(frozen=True)
+class Plan:
+    splitter: Configured[Splitter]
+    grower: Configured[Grower]
+    options: TreeOptions
 
+    @classmethod
+    def of(cls, given: Mapping[str, Any], also: Iterable[str] = ()) -> tuple["Plan", OutcomeKeywords]:
+        """`method` names a splitter or a grower. `also` names the verb's other keywords, for an error message."""
+        given = {name: _plain(name, value) for name, value in given.items()}
+        shared = {name: given.pop(name) for name in declared(TreeOptions) if name in given}
+        options = checked(TreeOptions, {name: value for name, value in shared.items() if value is not None})
+        method, grower, outcome = given.pop("method"), given.pop("grower", None), OutcomeKeywords(given, for_tree=True)
+        if grower is None and any(entry.method.name == method for entry in current().entries("grower")):
+            method, grower = "chaid", method
+        chosen = settings_for(Grower, grower or default_grower(options), given)
+        splitter = configure(Splitter, method, given, [*declared(TreeOptions), *outcome.names, *chosen.values(), *also])
+        return cls(splitter, chosen, options), outcome
 
-def grow(
-    sample: Sample, splitter: Configured[Splitter], options: TreeOptions, search_for: SearchMaker = in_memory
-) -> Grown:
-    depth = depth_limit(splitter.method, options)
-    tree = Grower(sample, splitter, options, None, search_for).grow(depth)
-    if options.max_leaves is None:
+    def check(self, outcome: OutcomeRecord) -> None:
+        for method in (self.grower, self.splitter):
+            method.check_target(outcome.target.name, outcome.target.level, outcome.name)
+
+    def growth(self, counter: Counter) -> Growth:
+        return Growth(counter, self.splitter, self.grower, self.options)
+
+    def grow(self, counter: Counter) -> GrownTree:
+        tree, most = self.grower(self.growth(counter)), self.options.max_leaves
+        if not isinstance(tree, GrownTree):
+            raise self.grower.fault("must return a tree that its Growth made")
+        if most is not None and len(tree.leaves) > most:
+            raise self.grower.fault(f"made {len(tree.leaves):,} segments, where max_leaves is {most}")
         return tree
-    rivals = [tree]
-    if any(len(node.children) > 2 for node in tree.nodes):  # wide splits spend leaves fast; narrow ones may do better
-        rivals.append(Grower(sample, splitter, options, 2, search_for).grow(depth))
-    pruned = [best_subtree(rival, options.max_leaves) for rival in rivals]
-    return min(pruned, key=lambda rival: float(misfit(rival)[rival.leaves].sum()))
+
+    def fit(self, counter: Counter) -> tuple[GrownTree, list[Step]]:
+        tree, options = self.grow(counter), self.options
+        if options.cp is not None:
+            tree = prune_at(tree, options.cp)
+        if options.prune is None:
+            return tree, []
+
+        def regrow(part: Sample) -> GrownTree:
+            return self.grow(MemoryCounter(part, counter.response))
+
+        folds = int(min(FOLDS, max(2, counter.sample.cases)))
+        return prune_by_risk(tree, counter.sample, regrow, options.prune, folds, options.seed)
 
 
-def fit(
-    sample: Sample, splitter: Configured[Splitter], options: TreeOptions, search_for: SearchMaker = in_memory
-) -> tuple[Grown, list[Step]]:
-    tree = grow(sample, splitter, options, search_for)
-    if options.cp is not None:
-        tree = prune_at(tree, options.cp)
-    if options.prune is None:
-        return tree, []
-    folds = int(min(FOLDS, max(2, sample.cases)))
-    return prune_by_risk(tree, sample, lambda part: grow(part, splitter, options), options.prune, folds, options.seed)
+def _plain(name: str, value: Any) -> Any:
+    """Classes as text, "5%" as a share, and `prune=True` as one standard error."""
+    if isinstance(value, Mapping):
+        return {label_of(key): _plain(name, item) for key, item in value.items()}
+    if name == "prune" and isinstance(value, bool):
+        return 1.0 if value else None
+    if isinstance(value, str) and value.endswith("%") and value[:-1].strip().replace(".", "", 1).isdigit():
+        return min(float(value[:-1]) / 100, 1 - 1e-15) if name in ("min_parent", "min_child") else value
+    return value

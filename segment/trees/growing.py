@@ -1,83 +1,96 @@
 """Growing a tree a level at a time, with any splitter."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
+from segment.base.arrays import Floats
 from segment.base.errors import SegmentError
 from segment.base.wording import count
 from segment.base.work import with_progress
-from segment.columns.sample import Sample
+from segment.columns.divisions import Test
+from segment.outcomes.choosing import rooted
+from segment.outcomes.totals import Totals
 from segment.registry.configured import Configured
 from segment.registry.contracts import Splitter, Stop
 from segment.registry.inputs import Task
-from segment.trees.count_search import CountSearch
-from segment.trees.nodes import Evidence, Grown, Node
-from segment.trees.options import TreeOptions, in_cases, loss_of, task_of
+from segment.sources.counting import Counter, Division
+from segment.sources.memory_counting import MemoryCounter
+from segment.trees.bin_search import FineBinSearch
+from segment.trees.count_search import TableSearch
+from segment.trees.nodes import Evidence, GrownTree, Node
+from segment.trees.options import TreeOptions, in_cases
 from segment.trees.row_search import RowSearch
-from segment.trees.search import Choice, Offers, Search
+from segment.trees.search import Offers, Search
 
 MOST_NODES = 200_000
 
 
-# (sample, splitter, task, intervals) -> who holds the rows
-SearchMaker = Callable[[Sample, Configured[Splitter], Task, int], Search]
+class Choice(NamedTuple):
+    node: int
+    members: Any
+    test: Test
+    evidence: Evidence | None
 
 
-def in_memory(sample: Sample, splitter: Configured[Splitter], task: Task, intervals: int) -> Search:
-    if splitter.method.input == "counts":
-        return CountSearch(sample, splitter, task, intervals)
-    return RowSearch(sample, splitter, task)
+class Greedy:
+    """It starts with the root counted, and grows one tree."""
 
+    def __init__(self, counter: Counter, splitter: Configured[Splitter], options: TreeOptions, task: Task) -> None:
+        assert counter.response is not None
+        self.counter, self.splitter, self.options, self.task = counter, splitter, options, task
+        self.members, self.root = counter.root()
+        self.response, self.columns = rooted(counter.response, self.root), counter.sample.columns
+        self.min_parent = in_cases(options.min_parent, counter.sample.cases)
 
-class Grower:
-    def __init__(
-        self,
-        sample: Sample,
-        splitter: Configured[Splitter],
-        options: TreeOptions,
-        max_groups: int | None = None,
-        search_for: SearchMaker = in_memory,
-    ) -> None:
-        self.sample, self.splitter, self.options = sample, splitter, options
-        self.task = task_of(sample, options, max_groups)
-        self.columns = {feature.column.name: feature.column for feature in sample.features}
-        self.min_parent = in_cases(options.min_parent, sample)
-        self.search = search_for(sample, splitter, self.task, options.intervals)
+    def search(self) -> Search:
+        if self.splitter.method.input == "counts":
+            return TableSearch(self.counter, self.splitter, self.task, self.options.intervals)
+        if isinstance(self.counter, MemoryCounter):
+            return RowSearch(self.counter, self.splitter, self.task)
+        return FineBinSearch(self.counter, self.splitter, self.task, self.response)
 
-    def grow(self, max_depth: int) -> Grown:
-        rows, outcome = self.search.root()
-        nodes = [Node(None, 0, outcome)]
-        level = {0: rows}
+    def centres(self, totals: Totals) -> Floats:
+        return self.response.estimate(totals) if self.response.centred else np.zeros(len(totals))
+
+    def grow(self, max_depth: int) -> GrownTree:
+        nodes, level, search = [Node(None, 0, self.root)], {0: self.members}, self.search()
+
+        def stop(number: int, why: Stop) -> None:
+            nodes[number] = msgspec.structs.replace(nodes[number], stop=why)
+
         for _ in with_progress(range(max_depth + 1), "Growing level", max_depth + 1):
-            for number in level:
-                nodes[number].stop = self._too_soon(nodes[number], max_depth)
-            level = {number: rows for number, rows in level.items() if nodes[number].stop is None}
+            totals, numbers = Totals.of(nodes[number].outcome for number in level), list(level)
+            for number, pure in zip(numbers, self.response.is_pure(totals), strict=True):
+                if why := self._too_soon(nodes[number], pure, max_depth):
+                    stop(number, why)
+                    del level[number]
             if not level:
                 break
-            forced = self.options.force_first if 0 in level else None
-            offers = self.search.offers(list(level.values()), [nodes[number] for number in level], forced is None)
-            choices = []
+            forced, choices = self.options.force_first if 0 in level else None, []
+            offers = search.offers(
+                list(level.values()), self.centres(totals[np.isin(numbers, list(level))]), not forced
+            )
             for place, (number, rows) in enumerate(level.items()):
-                verdict = self._choose(offers, place, forced)
-                if isinstance(verdict, Stop):
-                    nodes[number].stop = verdict
+                if isinstance(verdict := self._choose(offers, place, forced), Stop):
+                    stop(number, verdict)
                 else:
-                    evidence = Evidence.of(offers.proposal(place, verdict))
-                    choices.append(Choice(number, rows, offers.test(place, verdict), evidence))
-            level = self.apply(nodes, choices, self.search)
-            if len(nodes) > MOST_NODES:
-                raise SegmentError(f"The tree has passed {MOST_NODES:,} nodes. Raise min_child, or lower max_depth.")
-        return Grown(nodes, self.columns, loss_of(self.sample, self.task))
+                    choices.append(
+                        Choice(number, rows, offers.test(place, verdict), Evidence.of(offers.proposal(place, verdict)))
+                    )
+            divisions = search.divide([choice.members for choice in choices], [choice.test for choice in choices])
+            if not (level := with_children(nodes, choices, divisions, self.splitter)):
+                break
+        return GrownTree(nodes, self.columns, self.response)
 
-    def _too_soon(self, node: Node, max_depth: int) -> Stop | None:
-        outcome = node.outcome
-        if np.count_nonzero(outcome.counts) == 1 or (not outcome.counts and outcome.squares == 0):
+    def _too_soon(self, node: Node, pure: bool, max_depth: int) -> Stop | None:
+        if pure:
             return Stop("pure: every row has the same outcome")
         if node.depth >= max_depth:
             return Stop(f"at the depth limit (max_depth {max_depth})")
-        if outcome.n < self.min_parent:
+        if node.outcome.n < self.min_parent:
             return Stop(f"too small to split (min_parent {count(self.min_parent)})")
         return None
 
@@ -96,15 +109,19 @@ class Grower:
         verdict = judge and self.splitter.guarded(judge, proposal, int(offers.varying[node]))
         return verdict or proposal.stop or best
 
-    def apply(self, nodes: list[Node], choices: Sequence[Choice], search: Search) -> dict[int, Any]:
-        """Split the nodes, append their children, and return each child's members."""
-        level: dict[int, Any] = {}
-        for choice, (split, children) in zip(choices, search.divide(nodes, choices), strict=True):
-            if len(children) < 2 or not all(outcome.n for _, outcome in children):
-                raise self.splitter.fault(f"proposed a split by {split.test.column!r} that leaves a child empty")
-            parent = nodes[choice.node]
-            numbers = tuple(range(len(nodes), len(nodes) + len(children)))
-            nodes[choice.node] = Node(parent.parent, parent.depth, parent.outcome, split, choice.evidence, numbers)
-            nodes += [Node(choice.node, parent.depth + 1, summary) for _, summary in children]
-            level |= {number: rows for number, (rows, _) in zip(numbers, children, strict=True)}
-        return level
+
+def with_children(
+    nodes: list[Node], choices: Sequence[Choice], divisions: Sequence[Division], by: Configured[Any]
+) -> dict[int, Any]:
+    """Split the nodes, append their children, and return each child's members."""
+    level: dict[int, Any] = {}
+    for choice, (split, children) in zip(choices, divisions, strict=True):
+        if len(children) < 2 or not all(outcome.n for _, outcome in children):
+            raise by.fault(f"proposed a split by {split.test.column!r} that leaves a child empty")
+        parent, numbers = nodes[choice.node], tuple(range(len(nodes), len(nodes) + len(children)))
+        nodes[choice.node] = Node(parent.parent, parent.depth, parent.outcome, split, choice.evidence, numbers)
+        nodes += [Node(choice.node, parent.depth + 1, summary) for _, summary in children]
+        level |= {number: rows for number, (rows, _) in zip(numbers, children, strict=True)}
+    if len(nodes) > MOST_NODES:
+        raise SegmentError(f"The tree has passed {MOST_NODES:,} nodes. Raise min_child, or lower max_depth.")
+    return level

@@ -7,7 +7,7 @@ import numpy as np
 
 from segment.base.arrays import Flags, Floats
 from segment.base.tabulating import has_small_cell
-from segment.trees.nodes import Grown
+from segment.trees.nodes import GrownTree
 
 
 class Mask(NamedTuple):
@@ -15,7 +15,7 @@ class Mask(NamedTuple):
     outcome: Flags  # nodes whose class counts, rates and means are masked
 
 
-def mask_of(tree: Grown, min_cell: float) -> Mask:
+def mask_of(tree: GrownTree, min_cell: float) -> Mask:
     if not min_cell:
         return Mask(*np.zeros((2, len(tree.nodes)), bool))
 
@@ -23,11 +23,11 @@ def mask_of(tree: Grown, min_cell: float) -> Mask:
         return has_small_cell(cells, min_cell)
 
     size = _with_complements(tree, tree.n[:, None], small, np.zeros(len(tree.nodes), bool))
-    cells = np.array([node.outcome.counts or (node.outcome.n,) for node in tree.nodes])
+    cells = tree.totals.cells[:, : tree.response.strata]
     return Mask(size, _with_complements(tree, cells, small, size))
 
 
-def _with_complements(tree: Grown, cells: Floats, small: Callable[[Floats], Flags], start: Flags) -> Flags:
+def _with_complements(tree: GrownTree, cells: Floats, small: Callable[[Floats], Flags], start: Flags) -> Flags:
     """A parent is the sum of its children, so no family may have just one member masked, or a small masked total."""
     masked = start | small(cells)
     families = [(number, list(node.children)) for number, node in enumerate(tree.nodes) if node.children]

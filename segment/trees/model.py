@@ -1,10 +1,12 @@
 """The tree that users hold."""
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
+from operator import eq
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import msgspec
 import numpy as np
@@ -12,23 +14,26 @@ import polars as pl
 
 from segment.base.errors import SegmentError, unknown
 from segment.base.files import PathLike
+from segment.base.notes import Note
 from segment.base.page import Page
 from segment.base.wording import counted, listed, quoted
 from segment.base.work import in_parallel
 from segment.columns.column import Column
 from segment.columns.encoding import conform
-from segment.columns.sample import Sample, conform_sample, draw_sample
+from segment.columns.sample import Sample
+from segment.columns.splits import values_of
 from segment.io.reading import Data, load_table, open_with, refuse_others
 from segment.io.table import Table, with_rows
-from segment.models.model import Model, Scores
-from segment.registry.configured import Configured, reconfigure
-from segment.registry.contracts import Splitter, Stop
+from segment.models.exporting import select
+from segment.models.model import Model
 from segment.registry.settings import checked
+from segment.sources.drawing import conform_sample, draw_sample
+from segment.sources.memory_counting import MemoryCounter
+from segment.sources.scoring import Scores
 from segment.trees import steering
 from segment.trees.assessment import Validation
-from segment.trees.fitting import fit
-from segment.trees.growing import Grower
-from segment.trees.nodes import Grown, values_of
+from segment.trees.growing import Greedy
+from segment.trees.nodes import GrownTree, Node
 from segment.trees.options import TreeOptions
 from segment.trees.presentation import drift_page, page_of
 from segment.trees.pruning import FOLDS
@@ -46,46 +51,54 @@ class Tree(Model):
 
     def __init__(self, record: TreeRecord, source: Path | None = None, sample: Sample | None = None) -> None:
         super().__init__(record, source)
-        self.grown = record.grown()
-        self._sample = sample
-
-    def view(self, min_cell: float = 0) -> TreeTables:
-        return TreeTables(self.record, self.grown, min_cell)
+        self._structure, self._sample = record.structure(), sample
 
     @cached_property
     def stats(self) -> dict[str, Any]:
         """Training figures; `validate` gives held-out ones."""
-        view, tree = self.view(), self.grown
+        view, tree = TreeTables(self.record), self._structure
         risk, error = view.risk()
         stats: dict[str, Any] = {"risk": risk, "risk_se": error, "leaves": len(tree.leaves), "nodes": len(tree.nodes)}
         stats |= {"depth": tree.nodes[-1].depth, "n": float(tree.n[0])}
-        stats["rows_left_out"] = sum(self.record.omissions.rows.values())
-        if self.record.event is not None:
-            stats["event"] = self.record.target.typed_categories()[self.record.event]
-            stats["auc"] = view.ranking.auc if view.ranking else None
-        return stats
+        return stats | {"rows_left_out": sum(self.record.omissions.rows.values()), **view.account.stats}
 
     def _tables(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
-        view = self.view()
-        names = ["nodes", "gains", "segments", "splits", "importance", "surrogates", "predictors", "pruning"]
-        names += [] if self.record.event is None else ["classification"]
-        return {name: getattr(view, name) for name in names} | {"left_out": self.record.omissions.table}
+        view = TreeTables(self.record)
+        names = ["nodes", "segments", "splits", "importance", "surrogates", "predictors", "pruning"]
+        own = {name: frame.clone for name, frame in view.account.tables.items()}
+        return {**{name: getattr(view, name) for name in names}, **own, "left_out": self.record.omissions.table}
 
     def _page(self, min_cell: float) -> Page:
-        return page_of(self.view(min_cell))
+        return page_of(TreeTables(self.record, min_cell))
 
     def saved_record(self) -> TreeRecord:
         return self.record.for_saving()
 
-    @cached_property
-    def _predictions(self) -> pl.DataFrame:
-        return self.view().predictions()
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        """Read-only, and breadth first: a node's id is its place."""
+        return tuple(self.record.nodes)
+
+    @property
+    def columns(self) -> dict[str, Column]:
+        """Copies of the columns that some split or surrogate asks about, by name."""
+        return {column.name: deepcopy(column) for column in self.inputs()}
+
+    @property
+    def predictions(self) -> pl.DataFrame:
+        """A row for each node: what `predict` gives a row that ends there."""
+        saved = self.record.predictions
+        return cast(pl.DataFrame, saved["frame"]).clone() if saved else self.record.grown().predictions()
+
+    @property
+    def training_columns(self) -> list[str]:
+        return [*self.record.other_columns, *self._structure.columns]
 
     def inputs(self) -> list[Column]:
-        return [self.grown.columns[name] for name in self.grown.used()]
+        return [self._structure.columns[name] for name in self._structure.used()]
 
     def score(self, table: Table) -> Scores:
-        tree = self.grown
+        tree = self._structure
         needed = dict.fromkeys(node.split.test.column for node in tree.nodes if node.split)
         if len(lacking := [name for name in needed if not table.match(name)]) > 1:
             raise SegmentError(f"The tree needs the columns {quoted(lacking, most=20)}, which {table.name} lacks.")
@@ -95,25 +108,28 @@ class Tree(Model):
         for feature in features:
             if feature.doubtful is not None:
                 fell_back |= feature.doubtful & np.isin(leaf, tree.leaves_after(feature.column.name))
-        results = self._predictions[leaf]
-        frame = pl.DataFrame([pl.Series("node", leaf, pl.Int64), *results, pl.Series("fallback", fell_back)])
-        notes = table.notes + [f"{feature.column.name}: {note}" for feature in features for note in feature.notes]
+        frame = pl.DataFrame(
+            [pl.Series("node", leaf, pl.Int64), *self.predictions[leaf], pl.Series("fallback", fell_back)]
+        )
+        notes = table.all_notes([]) + [note for feature in features for note in feature.notes]
         if absent and fell_back.any():
-            notes.append(f"The surrogate columns {quoted(absent)} are absent, so they could not place any row.")
+            notes.append(
+                Note(f"The surrogate columns {quoted(absent)} are absent, so they could not place any row.", "absent")
+            )
         return Scores(frame, notes)
 
     def _with_surrogate_columns(self, table: Table, needed: Iterable[str]) -> tuple[Table, list[str]]:
         """A column that only surrogates ask about is optional, and counts as all missing."""
-        absent = [name for name in self.grown.used() if name not in needed and not table.match(name)]
+        absent = [name for name in self._structure.used() if name not in needed and not table.match(name)]
         blanks = [pl.lit(None, pl.String).alias(name) for name in absent]
         return replace(table, frame=table.frame.with_columns(blanks)) if absent else table, absent
 
     def remarks_on(self, scores: pl.DataFrame, table: Table) -> Page:
-        return drift_page(self.view(), scores)
+        return drift_page(TreeTables(self.record), scores)
 
     def drift(self, data: Data, **reading: Any) -> pl.DataFrame:
         """Each segment's share in training and in `data`. `psi` sums to the population stability index."""
-        return self.view().drift(self.score(with_rows(open_with(data, reading))).frame["node"])
+        return TreeTables(self.record).drift(self.score(with_rows(open_with(data, reading))).frame["node"])
 
     def draw(
         self,
@@ -132,9 +148,7 @@ class Tree(Model):
 
     def to_sql(self, table: str, *, dialect: str | None = None) -> str:
         """A SELECT that adds the columns of `predict` to a table, in one of sqlglot's dialects."""
-        from segment.export.sql import tree_query
-
-        return tree_query(self.record, table, dialect)
+        return select(self, table, dialect)
 
     def validate(
         self, folds: int | None = None, *, test: Data = None, data: Data = None, seed: int | None = None, **reading: Any
@@ -154,33 +168,34 @@ class Tree(Model):
             }
             table = open_with(test, kept | reading)
             table, _ = self._with_surrogate_columns(table, [n.split.test.column for n in record.nodes if n.split])
-            sample, left_out = conform_sample(table, record.recipe.roles, record.target, self.inputs())
+            sample, left_out = conform_sample(table, record.recipe.roles, record.outcome.setup.columns, self.inputs())
             notes = [f"Left out {counted(n, 'test row')} with {reason}." for reason, n in left_out.items()]
-            notes += [f"In the test sample, {f.column.name}: {note}" for f in sample.features for note in f.notes]
-            held_out = on_test_sample(self.grown, sample, record.event, table.notes + notes)
+            notes += [f"In the test sample, {note}" for feature in sample.features for note in feature.notes]
+            held_out = on_test_sample(record.grown(), sample, table.notes + notes)
         else:
             refuse_others(reading)
             self._refuse_if_edited("cross-validated", "Validate it on other rows, with test= (--test).")
-            sample, splitter, options = self._training(data), self._splitter(), record.recipe.options
+            sample, plan, tree = self._training(data), record.recipe.plan(), record.grown()
             held_out = cross_validate(
-                self.grown,
+                tree,
                 sample,
-                record.event,
-                lambda part: fit(part, splitter, options)[0],
+                lambda part: plan.fit(MemoryCounter(part, tree.response))[0],
                 int(min(FOLDS, max(2, sample.cases))) if folds is None else folds,
-                options.seed if seed is None else checked(TreeOptions, {"seed": seed}).seed,
+                plan.options.seed if seed is None else checked(TreeOptions, {"seed": seed}).seed,
             )
         self.record = msgspec.structs.replace(record, held_out=held_out)
         return Validation(self.record, self.source)
 
     def complete(self, data: Data = None) -> None:
         at_hand = data is not None or self._sample is not None
-        if at_hand and self.record.held_out is None and not self.record.edits and self.grown.n[0] >= 2:
+        if at_hand and self.record.held_out is None and not self.record.edits and self._structure.n[0] >= 2:
             self.validate(data=data)
 
     def competitors(self, node: int = 0, *, data: Data = None) -> pl.DataFrame:
         """The best split of a node by each predictor, strongest first."""
-        return steering.competitors(self.grown, self._grower(data), steering.node_number(self.grown, node))
+        return steering.competitors(
+            self.record.grown(), self._grower(data), steering.node_number(self._structure, node)
+        )
 
     def prune(
         self,
@@ -198,14 +213,15 @@ class Tree(Model):
         if node is not None:
             if se is not None or cp is not None:
                 raise SegmentError("Give either a node, or se= or cp=, not both.")
-            nodes = [steering.node_number(self.grown, n) for n in (node if isinstance(node, Iterable) else [node])]
-            pruned = self.grown.cut_back(nodes, Stop("pruned by hand"))
+            nodes = [steering.node_number(self._structure, n) for n in (node if isinstance(node, Iterable) else [node])]
+            pruned = self.record.grown().cut_back(nodes, "pruned by hand")
             return self._edited(pruned, f"pruned at node {listed(map(str, nodes))}")
         self._refuse_if_edited("pruned by cost and complexity", "Prune it first, and then make your changes.")
         changes = {"cp": cp} if cp is not None and se is None else {"cp": cp, "prune": 1.0 if se is None else se}
         options = checked(TreeOptions, msgspec.to_builtins(self.record.recipe.options) | changes)
-        tree, steps = fit(self._training(data), self._splitter(), options)
-        return self._changed(tree, recipe=msgspec.structs.replace(self.record.recipe, options=options), pruning=steps)
+        recipe = msgspec.structs.replace(self.record.recipe, options=options)
+        tree, steps = recipe.plan().fit(self._counter(data))
+        return Tree(self.record.with_tree(tree, recipe=recipe, pruning=steps), self.source, self._sample)
 
     def split(
         self,
@@ -217,30 +233,27 @@ class Tree(Model):
         data: Data = None,
     ) -> "Tree":
         """A tree in which this node is split by `column`: as the method sees best, or at your `cuts` or `groups`."""
-        grower, node = self._grower(data), steering.node_number(self.grown, node)
+        grower, node = self._grower(data), steering.node_number(self._structure, node)
         name = Table(pl.DataFrame(schema=list(grower.columns))).match(column)
         if name is None:
             raise unknown("predictor", column, grower.columns, " in this tree")
-        tree = steering.split_by_hand(self.grown, grower, node, name, cuts, groups)
+        tree = steering.split_by_hand(self.record.grown(), grower, node, name, cuts, groups)
         return self._edited(tree, f"split node {node} by {name}")
 
-    def _edited(self, tree: Grown, edit: str) -> "Tree":
-        return self._changed(tree, edits=[*self.record.edits, edit], pruning=[])
-
-    def _changed(self, tree: Grown, **changes: Any) -> "Tree":
-        changes |= {"nodes": tree.nodes, "predictors": list(tree.columns.values()), "held_out": None}
-        return Tree(msgspec.structs.replace(self.record, **changes), self.source, self._sample)
+    def _edited(self, tree: GrownTree, edit: str) -> "Tree":
+        record = self.record.with_tree(tree, edits=[*self.record.edits, edit], pruning=[])
+        return Tree(record, self.source, self._sample)
 
     def _refuse_if_edited(self, what: str, remedy: str) -> None:
         if self.record.edits:
             raise SegmentError(f"A tree changed by hand cannot be regrown, so it cannot be {what}. {remedy}")
 
-    def _splitter(self) -> Configured[Splitter]:
-        recipe = self.record.recipe
-        return reconfigure(Splitter, recipe.method, recipe.settings, recipe.plugin)
+    def _counter(self, data: Data) -> MemoryCounter:
+        return MemoryCounter(self._training(data), self.record.outcome.response())
 
-    def _grower(self, data: Data) -> Grower:
-        return Grower(self._training(data), self._splitter(), self.record.recipe.options)
+    def _grower(self, data: Data) -> Greedy:
+        plan, counter = self.record.recipe.plan(), self._counter(data)
+        return Greedy(counter, plan.splitter, plan.options, plan.growth(counter).task)
 
     def _training(self, data: Data) -> Sample:
         if data is not None:
@@ -248,8 +261,8 @@ class Tree(Model):
             table = load_table(data, record.recipe.reading)
             names = tuple(table.resolve(column.name) for column in record.predictors)
             roles = msgspec.structs.replace(record.recipe.roles, columns=names, exclude=())
-            for name in (roles.target, roles.frequency, roles.weight):
-                if name is not None and name not in table.frame:
+            for name in (*roles.outcome.values(), *roles.weights):
+                if name not in table.frame:
                     raise unknown("column", name, table.frame.columns, f" in {table.name}")
             sample, _ = draw_sample(table, roles)
             if not self._was_grown_on(sample):
@@ -263,13 +276,14 @@ class Tree(Model):
         return self._sample
 
     def _was_grown_on(self, sample: Sample) -> bool:
-        columns = {feature.column.name: feature.column for feature in sample.features}
-        same_levels = [(c.name, c.level) for c in columns.values()] == [
-            (c.name, c.level) for c in self.record.predictors
-        ]
-        if not same_levels or sample.target.categories != self.record.target.categories:
+        record, tree = self.record, replace(self.record.grown(), columns=sample.columns)
+        levels = (
+            [(column.name, column.level) for column in each] for each in (sample.columns.values(), record.predictors)
+        )
+        if not eq(*levels) or sample.target.categories != record.outcome.target.categories:
             return False
-        found = Grown(self.record.nodes, columns, self.grown.loss).summaries(sample)
-        saved = [node.outcome for node in self.record.nodes]
-        ours, theirs = ([(s.n, s.mean, *s.counts) for s in summaries] for summaries in (saved, found))
-        return bool(np.allclose(ours, theirs))
+        found = tree.totals_on(sample, tree.totals.centre[0])
+        ours, theirs = (
+            [*each.cells[:, : tree.response.strata].T, tree.response.estimate(each)] for each in (tree.totals, found)
+        )
+        return bool(np.allclose(ours, theirs, equal_nan=True))

@@ -2,22 +2,24 @@
 
 import math
 import sys
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from segment.base.arrays import Array, Floats, Ints
 from segment.base.work import in_parallel
 from segment.columns.column import Column
-from segment.columns.encoding import Feature
 from segment.columns.sample import Sample
-from segment.columns.splits import Split, Values
-from segment.outcomes.summary import Summary, summarize
+from segment.columns.splits import Split, Values, all_rows, values_of
+from segment.outcomes.response import Response
+from segment.outcomes.totals import Summary, Totals
 from segment.registry.contracts import Proposal, Stop
+from segment.sources.memory_counting import MemoryCounter
 
 _LARGEST = sys.float_info.max  # JSON has no infinity, so this stands for it
 
@@ -45,7 +47,7 @@ class Evidence(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_f
         return {"statistic": statistic, "df": self.df, "df2": self.df2, "p_adjusted": p, "log10_p": log10_p}
 
 
-class Node(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+class Node(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """A node's id is its place in the tree's list, which runs breadth first."""
 
     parent: int | None
@@ -58,51 +60,21 @@ class Node(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True)
-class Grown:
-    """Nodes, with what turns them into predictions."""
+class Structure:
+    """A tree's nodes and the columns that they ask about, which is all that it takes to route rows."""
 
-    nodes: list[Node]
+    nodes: Sequence[Node]
     columns: Mapping[str, Column]
-    loss: Floats | None  # [actual, predicted], with costs and priors in it; None for a continuous target
 
     @cached_property
     def leaves(self) -> Ints:
+        """The ids of the nodes that have no children."""
         return np.array([i for i, node in enumerate(self.nodes) if not node.children])
 
     @cached_property
     def n(self) -> Floats:
+        """Each node's cases."""
         return np.array([node.outcome.n for node in self.nodes])
-
-    @cached_property
-    def mass(self) -> Floats:
-        """Nodes by classes, with case weights."""
-        return np.array([node.outcome.weighted or node.outcome.counts for node in self.nodes])
-
-    @cached_property
-    def shares(self) -> Floats:
-        shares: Floats = self.mass / self.mass.sum(1, keepdims=True)
-        return shares
-
-    @cached_property
-    def predicted(self) -> Array:
-        """Each node's mean, or its class of least expected loss; of equals, the first."""
-        if self.loss is None:
-            return np.array([node.outcome.mean for node in self.nodes])
-        expected = self.mass @ self.loss
-        return np.asarray((expected <= expected.min(1, keepdims=True) * (1 + 1e-12)).argmax(1))
-
-    def level(self, event: int | None) -> Floats:
-        """What segments are ranked by: each node's event rate, or its mean."""
-        return self.predicted if event is None else self.shares[:, event]
-
-    def losses(self, summaries: list[Summary] | None = None, loss: Floats | None = None) -> Floats:
-        """For each node as a leaf, the summed loss and summed squared loss, on the training rows or on others."""
-        summaries = summaries or [node.outcome for node in self.nodes]
-        if self.loss is None:
-            return np.array([(summary.squares, summary.fourths) for summary in summaries])
-        counts = np.array([summary.counts for summary in summaries])
-        each = (self.loss if loss is None else loss)[:, self.predicted].T
-        return np.stack([(counts * each).sum(1), (counts * each**2).sum(1)], axis=1)
 
     def used(self) -> list[str]:
         """The columns that some split or surrogate asks about."""
@@ -145,19 +117,19 @@ class Grown:
         ]
         return sorted({leaf for number in tests for leaf in self.leaves_under(number)})
 
-    def summaries(self, sample: Sample) -> list[Summary]:
-        """The outcome in each node among other rows than it was grown on."""
-        walk = self.walk(values_of(sample.features), len(sample))
-        return [summarize(sample, rows, self.nodes[number].outcome.mean) for number, rows, _ in walk]
+    def summed_upwards(self, by_node: Floats) -> Floats:
+        """Figures that only the leaves have, with each other node given its leaves' total."""
+        found = by_node.copy()
+        for number in range(len(self.nodes) - 1, 0, -1):
+            found[self.nodes[number].parent] += found[number]
+        return found
 
-    def cut_back(self, at: Collection[int], stop: Stop) -> Self:
-        """A new tree in which these nodes are leaves."""
-        ends = {
-            i: Node(node.parent, node.depth, node.outcome, stop=stop) for i in at if (node := self.nodes[i]).children
-        }
+    def cut_back(self, at: Collection[int], reason: str) -> Self:
+        """A new tree in which these nodes are leaves, for a reason that is shown with each."""
+        ends = {i: Node(n.parent, n.depth, n.outcome, stop=Stop(reason)) for i in at if (n := self.nodes[i]).children}
         return self.with_nodes([ends.get(i, node) for i, node in enumerate(self.nodes)])
 
-    def with_nodes(self, nodes: list[Node]) -> Self:
+    def with_nodes(self, nodes: Sequence[Node]) -> Self:
         """A new tree of those nodes that the root still reaches, numbered afresh."""
         order = [0]
         for old in order:
@@ -169,28 +141,64 @@ class Grown:
             )
             for old in order
         ]
-        return type(self)(kept, self.columns, self.loss)
+        return replace(self, nodes=kept)
 
 
-def all_rows(height: int) -> Ints:
-    return np.arange(height, dtype=np.int32 if height < 2**31 else np.int64)
+@dataclass(frozen=True)
+class GrownTree(Structure):
+    """A tree while it is being fitted: its nodes, with the outcome that gives their sums a meaning.
 
+    A grower gets one from `Growth`, and returns one. Arrays have an entry for each node.
 
-def values_of(features: list[Feature]) -> Values:
-    """Reads the features' values, converting each column when it is first needed."""
-    by_name = {feature.column.name: feature for feature in features}
-    converted: dict[str, Array] = {}
+    Parameters
+    ----------
+    nodes : sequence of Node
+        Breadth first; a node's id is its place.
+    columns : mapping of str to Column
+        The predictors.
+    response : Response
+        The outcome.
 
-    def values(name: str, rows: Ints) -> Array:
-        if name not in converted:
-            converted[name] = by_name[name].values()
-        return pick(converted[name], rows)
+    Examples
+    --------
+    >>> def stump(growth, settings):
+    ...     tree = growth.default()
+    ...     return tree.cut_back(tree.nodes[0].children, "a stump")
+    >>> sg.register(sg.Grower("stump", stump))
+    >>> sg.tree(students, "retained", grower="stump").stats["depth"]
+    1
+    """
 
-    return values
+    response: Response
 
+    @cached_property
+    def totals(self) -> Totals:
+        """The outcome's sums."""
+        return Totals.of(node.outcome for node in self.nodes)
 
-def pick(values: Array, rows: Ints) -> Array:
-    return values if len(rows) == len(values) else values.take(rows)
+    @cached_property
+    def estimate(self) -> Floats:
+        """The rate, the mean, or whatever else segments are ranked by."""
+        return self.response.estimate(self.totals)
+
+    @cached_property
+    def deviance(self) -> Floats:
+        """The lack of fit of each node as a leaf."""
+        return self.response.deviance(self.totals)
+
+    @cached_property
+    def losses(self) -> Floats:
+        """The summed loss and summed squared loss of each node as a leaf: an array (nodes, 2)."""
+        return self.response.loss(self.totals, self.totals)
+
+    def predictions(self) -> pl.DataFrame:
+        """What `predict` gives a row that ends in each node."""
+        return self.response.predictions(self.totals)
+
+    def totals_on(self, sample: Sample, centre: float) -> Totals:
+        """The outcome's sums among other rows, all about one centre."""
+        counter, (leaf, _) = MemoryCounter(sample, self.response), self.assign(values_of(sample.features), len(sample))
+        return counter.totals(self.summed_upwards(counter.sums(None, centre, leaf, len(self.nodes))), centre)
 
 
 def risk_and_error(losses: Floats, n: float) -> tuple[float, float]:

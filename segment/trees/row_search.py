@@ -6,40 +6,47 @@ from functools import cache
 
 import numpy as np
 
-from segment.base.arrays import Array, Floats, Ints
+from segment.base.arrays import Floats, Ints
 from segment.columns.divisions import Test, in_order_of_appearance, named_groups
 from segment.columns.encoding import floats_of
 from segment.columns.rounding import tidy
 from segment.columns.sample import Sample
-from segment.columns.splits import Surrogate
+from segment.columns.splits import Surrogate, pick
 from segment.registry.configured import Configured
 from segment.registry.contracts import LevelProposals, Proposal, Splitter, SurrogateProposal
 from segment.registry.inputs import Task
 from segment.registry.rows import LevelRows, Predictor, stacks_of
-from segment.trees.nodes import Node, pick
-from segment.trees.search import InMemory, Offers, node_of_rows
+from segment.sources.counting import Division
+from segment.sources.memory_counting import MemoryCounter, node_of_rows
+from segment.trees.search import Offers, checked_merit
 
 
-class RowSearch(InMemory):
-    def __init__(self, sample: Sample, splitter: Configured[Splitter], task: Task) -> None:
-        self.sample, self.splitter, self.task = sample, splitter, task
-        self.position = {feature.column.name: i for i, feature in enumerate(sample.features)}
-        self.predictors = [Predictor(floats_of(f), f.column.level, len(f.column.categories)) for f in sample.features]
+class RowSearch:
+    def __init__(self, counter: MemoryCounter, splitter: Configured[Splitter], task: Task) -> None:
+        self.counter, self.sample, self.splitter, self.task = counter, counter.sample, splitter, task
+        self.predictors = predictors_of(self.sample)
         self.stacks = stacks_of(self.predictors)
 
-    def values(self, column: str, rows: Ints) -> Array:
-        feature, predictor = self.sample.features[self.position[column]], self.predictors[self.position[column]]
-        return pick(feature.values() if feature.column.is_categorical else predictor.values, rows)
+    def divide(self, members: Sequence[Ints], tests: Sequence[Test]) -> list[Division]:
+        return self.counter.divide(members, tests, True, self._surrogates if self.splitter.method.surrogates else None)
 
-    def _level(self, members: Sequence[Ints]) -> LevelRows:
-        sample = self.sample
-        node = node_of_rows(members, len(sample), -1).astype(np.int32)
+    def level(self, members: Sequence[Ints]) -> LevelRows:
+        sample, node = self.sample, node_of_rows(members, len(self.sample), -1).astype(np.int32)
+        others = {role: feature.values() for role, feature in sample.others.items()}
         return LevelRows(
-            self.predictors, self.stacks, members, node, sample.outcome, sample.frequency, sample.weight, self.task
+            self.predictors,
+            self.stacks,
+            members,
+            node,
+            sample.outcome,
+            sample.frequency,
+            sample.weight,
+            self.task,
+            others,
         )
 
-    def offers(self, members: Sequence[Ints], nodes: Sequence[Node], only_best: bool = False) -> Offers:
-        level = self._level(members)
+    def offers(self, members: Sequence[Ints], centres: Floats, only_best: bool = False) -> Offers:
+        level = self.level(members)
         merit, build = self.splitter(level) if self.splitter.method.batch else self._one_by_one(level)
         proposal = cache(build)
         return Offers(
@@ -63,8 +70,7 @@ class RowSearch(InMemory):
         proposal: Proposal | None = self.splitter(rows)
         if proposal is None:
             return None
-        if not isinstance(proposal, Proposal):
-            raise self.splitter.fault("must return None or a Proposal")
+        checked_merit(self.splitter, proposal, self.sample.features[predictor].column.name)
         if rows.level == "nominal" and len(proposal.groups) == rows.categories:
             child = np.asarray(proposal.groups)[rows.values.astype(int)]
         elif rows.level != "nominal" and len(proposal.cuts):
@@ -77,6 +83,8 @@ class RowSearch(InMemory):
     def _test(self, predictor: int, offer: Proposal | SurrogateProposal, rows: Ints) -> Test:
         column, source = self.sample.features[predictor].column, self.predictors[predictor]
         primary, reverse = isinstance(offer, Proposal), getattr(offer, "reverse", False)
+        if np.isnan(np.asarray(offer.cuts, float)).any():
+            raise self.splitter.fault(f"gave NaN as a cut for {column.name!r}")
         if column.level == "continuous":
             cuts = (self._tidy(float(cut), source, rows, column.kind, primary) for cut in offer.cuts)
             return Test(column.name, cuts=tuple(sorted({cut for cut in cuts if cut is not None})), reverse=reverse)
@@ -86,7 +94,9 @@ class RowSearch(InMemory):
         else:
             child = np.array(offer.groups)
         if primary:  # number the children from 0, by the categories that the node holds
-            held = np.bincount(self.values(column.name, rows), minlength=source.categories + 1)[: len(child)] > 0
+            held = (
+                np.bincount(self.counter.values(column.name, rows), minlength=source.categories + 1)[: len(child)] > 0
+            )
             child[~held] = -1
             child[child >= 0] = in_order_of_appearance(child[child >= 0])
         return Test(column.name, groups=named_groups(column, child, max(2, int(child.max()) + 1)))
@@ -99,22 +109,25 @@ class RowSearch(InMemory):
         low, high = _gap(pick(source.values, rows), cut) if primary else _sorted_gap(source.sorted_values, cut)
         return None if low is None or high is None else tidy(cut, low, high, kind)
 
-    def surrogates(
+    def _surrogates(
         self, members: Sequence[Ints], tests: Sequence[Test], placed: Sequence[Ints]
     ) -> Sequence[tuple[Surrogate, ...]]:
         find = self.splitter.method.surrogates
-        if find is None or not members:
-            return [()] * len(members)
+        assert find is not None
         child = np.full(len(self.sample), -1, np.int8)
-        chosen = np.array([self.position[test.column] if test.children == 2 else -1 for test in tests])
+        chosen = np.array([self.counter.position[test.column] if test.children == 2 else -1 for test in tests])
         for rows, sides, predictor in zip(members, placed, chosen, strict=True):
             if predictor >= 0:
                 child[rows] = np.array([0, 1, -1], np.int8).take(sides)
-        found = self.splitter.guarded(find, self._level(members), child, chosen)
+        found = self.splitter.guarded(find, self.level(members), child, chosen)
         return [
             tuple(Surrogate(self._test(s.predictor, s, rows), s.agreement, s.association, s.improvement) for s in each)
             for rows, each in zip(members, found, strict=True)
         ]
+
+
+def predictors_of(sample: Sample) -> list[Predictor]:
+    return [Predictor(floats_of(f), f.column.level, len(f.column.categories)) for f in sample.features]
 
 
 def _gap(values: Floats, cut: float) -> tuple[float | None, float | None]:

@@ -1,10 +1,10 @@
 """A path through the tree in plain words."""
 
 from segment.columns.divisions import Condition, branch
-from segment.trees.nodes import Grown
+from segment.trees.nodes import Structure
 
 
-def paths(tree: Grown, min_cell: float = 0) -> list[dict[str, Condition]]:
+def paths(tree: Structure, min_cell: float = 0) -> list[dict[str, Condition]]:
     """For each node, one condition for each column on the way to it."""
     found: list[dict[str, Condition]] = [{} for _ in tree.nodes]
     for above, node in zip(found, tree.nodes, strict=True):

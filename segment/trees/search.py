@@ -1,21 +1,17 @@
 """What the grower asks of a search: the splitter's offers for some nodes, and the nodes divided."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from segment.base.arrays import Array, Floats, Ints, tally
-from segment.base.work import in_parallel
+from segment.base.arrays import Floats, Ints
 from segment.columns.divisions import Test
-from segment.columns.sample import Sample
-from segment.columns.splits import Split, Surrogate
-from segment.outcomes.summary import Summary, summarize
-from segment.registry.contracts import Proposal
-from segment.trees.nodes import Evidence, Node, all_rows
+from segment.registry.configured import Configured
+from segment.registry.contracts import Proposal, Splitter
+from segment.sources.counting import Division
 
 _TIE = 1e-9
 
@@ -36,68 +32,19 @@ class Offers:
         return int((merit >= (top if math.isinf(top) else top - _TIE * abs(top))).argmax())
 
 
-class Choice(NamedTuple):
-    node: int
-    members: Any
-    test: Test
-    evidence: Evidence | None
-
-
-class Division(NamedTuple):
-    split: Split
-    children: list[tuple[Any, Summary]]  # each child's members and outcome
-
-
 class Search(Protocol):
-    """Who holds the rows. A node's members are whatever the search needs to find them again."""
+    """How a splitter gets to see the rows."""
 
-    def root(self) -> tuple[Any, Summary]: ...
-
-    def offers(self, members: Sequence[Any], nodes: Sequence[Node], only_best: bool = False) -> Offers:
+    def offers(self, members: Sequence[Any], centres: Floats, only_best: bool = False) -> Offers:
         """With `only_best`, an offer that cannot be its node's best may be left out."""
 
-    def divide(self, nodes: Sequence[Node], choices: Sequence[Choice]) -> list[Division]: ...
+    def divide(self, members: Sequence[Any], tests: Sequence[Test]) -> list[Division]: ...
 
 
-class InMemory(ABC):
-    """A search whose members are row numbers."""
-
-    sample: Sample
-
-    @abstractmethod
-    def values(self, column: str, rows: Ints) -> Array:
-        """Values that any offered test places as it would the rows' own."""
-
-    def surrogates(
-        self, members: Sequence[Ints], tests: Sequence[Test], placed: Sequence[Ints]
-    ) -> Sequence[tuple[Surrogate, ...]]:
-        return [()] * len(members)
-
-    def root(self) -> tuple[Ints, Summary]:
-        rows = all_rows(len(self.sample))
-        return rows, summarize(self.sample, rows)
-
-    def divide(self, nodes: Sequence[Node], choices: Sequence[Choice]) -> list[Division]:
-        sample, each = self.sample, len(self.sample) // max(1, len(choices))
-        columns = {feature.column.name: feature.column for feature in sample.features}
-
-        def place(choice: Choice) -> Ints:
-            return choice.test.place(self.values(choice.test.column, choice.members), columns[choice.test.column])
-
-        def divide(job: tuple[Choice, Ints, tuple[Surrogate, ...]]) -> Division:
-            (_, rows, test, _), placed, surrogates = job
-            frequency = None if sample.frequency is None else sample.frequency.take(rows)
-            split = Split(test, int(tally(placed, test.children + 1, frequency)[:-1].argmax()), surrogates)
-            parts, _ = split.route(rows, self.values, columns, placed)
-            return Division(split, [(part, summarize(sample, part)) for part in parts])
-
-        placed = in_parallel(place, choices, each)
-        surrogates = self.surrogates([c.members for c in choices], [c.test for c in choices], placed)
-        return in_parallel(divide, list(zip(choices, placed, surrogates, strict=True)), each)
-
-
-def node_of_rows(members: Sequence[Ints], height: int, elsewhere: int) -> Ints:
-    found = np.full(height, elsewhere, np.min_scalar_type(-len(members) - 1))
-    for number, rows in enumerate(members):
-        found[rows if len(rows) < height else slice(None)] = number
-    return found
+def checked_merit(splitter: Configured[Splitter], proposal: object, column: str) -> float:
+    """A NaN would quietly take the predictor out of the running."""
+    if not isinstance(proposal, Proposal):
+        raise splitter.fault("must return None or a Proposal")
+    if math.isnan(proposal.merit) or np.isnan(np.asarray(proposal.cuts, float)).any():
+        raise splitter.fault(f"gave NaN as a merit or a cut for {column!r}; return None where there is no split")
+    return proposal.merit

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -12,28 +13,29 @@ from segment.base.wording import count, quoted
 from segment.columns.column import Column
 from segment.columns.divisions import Test, branch, branches, named_groups
 from segment.columns.encoding import points_on
+from segment.columns.splits import values_of
 from segment.io.values import as_list
 from segment.registry.contracts import Stop
-from segment.trees.growing import Grower
-from segment.trees.nodes import Evidence, Grown, values_of
+from segment.sources.memory_counting import MemoryCounter
+from segment.trees.growing import Choice, Greedy, with_children
+from segment.trees.nodes import Evidence, GrownTree, Structure
 from segment.trees.row_search import RowSearch
-from segment.trees.search import Choice
 from segment.trees.tables import FIGURES
 
 
-def node_number(tree: Grown, node: object) -> int:
+def node_number(tree: Structure, node: object) -> int:
     if isinstance(node, bool) or not isinstance(node, int | np.integer) or not 0 <= node < len(tree.nodes):
         raise SegmentError(f"There is no node {node!r}. This tree's nodes run from 0 to {len(tree.nodes) - 1}.")
     return int(node)
 
 
-def _rows_of(tree: Grown, grower: Grower, node: int) -> Ints:
-    walk = tree.walk(values_of(grower.sample.features), len(grower.sample))
+def _rows_of(tree: GrownTree, grower: Greedy, node: int) -> Ints:
+    walk = tree.walk(values_of(grower.counter.sample.features), len(grower.counter.sample))
     return next(rows for number, rows, _ in walk if number == node)
 
 
-def competitors(tree: Grown, grower: Grower, node: int) -> pl.DataFrame:
-    offers = grower.search.offers([_rows_of(tree, grower, node)], [tree.nodes[node]])
+def competitors(tree: GrownTree, grower: Greedy, node: int) -> pl.DataFrame:
+    offers = grower.search().offers([_rows_of(tree, grower, node)], grower.centres(tree.totals[[node]]))
     split, columns = tree.nodes[node].split, list(grower.columns.values())
     rows = []
     while (best := offers.best(0)) is not None:
@@ -46,12 +48,12 @@ def competitors(tree: Grown, grower: Grower, node: int) -> pl.DataFrame:
 
 
 def split_by_hand(
-    tree: Grown, grower: Grower, node: int, name: str, cuts: Iterable[Any] | None, groups: Iterable[Any] | None
-) -> Grown:
+    tree: GrownTree, grower: Greedy, node: int, name: str, cuts: Iterable[Any] | None, groups: Iterable[Any] | None
+) -> GrownTree:
     """The node, with whatever lay below it, replaced by one split."""
-    rows, column, search = _rows_of(tree, grower, node), grower.columns[name], grower.search
+    rows, column, search = _rows_of(tree, grower, node), grower.columns[name], grower.search()
     if cuts is None and groups is None:
-        offers, predictor = search.offers([rows], [tree.nodes[node]]), list(grower.columns).index(name)
+        offers, predictor = search.offers([rows], grower.centres(tree.totals[[node]])), list(grower.columns).index(name)
         if np.isnan(offers.merit[0, predictor]):
             raise SegmentError(
                 f"{name!r} gives no split of node {node} into groups of at least {count(grower.task.min_child)}. "
@@ -61,12 +63,13 @@ def split_by_hand(
             raise SegmentError(f"Node {node} cannot be split by {name!r}: {stop.reason}. Give cuts= or groups=.")
         choice = Choice(node, rows, offers.test(0, predictor), Evidence.of(offers.proposal(0, predictor)))
     else:
-        search = RowSearch(grower.sample, grower.splitter, grower.task)  # the cuts need not fall between bins
-        choice = Choice(node, rows, _stated_test(column, search.values(name, rows), cuts, groups, node), None)
+        assert isinstance(grower.counter, MemoryCounter)
+        search = RowSearch(grower.counter, grower.splitter, grower.task)  # the cuts need not fall between bins
+        choice = Choice(node, rows, _stated_test(column, grower.counter.values(name, rows), cuts, groups, node), None)
     nodes = list(tree.nodes)
-    for child in grower.apply(nodes, [choice], search):
-        nodes[child].stop = Stop("made by hand, and not grown further")
-    return Grown(nodes, grower.columns, tree.loss).with_nodes(nodes)
+    for child in with_children(nodes, [choice], search.divide([rows], [choice.test]), grower.splitter):
+        nodes[child] = msgspec.structs.replace(nodes[child], stop=Stop("made by hand, and not grown further"))
+    return GrownTree(nodes, grower.columns, tree.response).with_nodes(nodes)
 
 
 def _stated_test(

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from segment.base.arrays import Floats, Ints
-from segment.base.tabulating import frame_of, whole_counts
+from segment.base.tabulating import blanked, frame_of, whole_counts
 from segment.columns.divisions import Condition, branches
-from segment.outcomes.classification import classification_frame
-from segment.outcomes.ranking import Ranking, mean_interval, rank, stability_terms, wilson
+from segment.outcomes.ranking import stability_terms
+from segment.outcomes.response import Account, Segments
 from segment.trees import rules
-from segment.trees.masking import Mask, mask_of
-from segment.trees.nodes import Grown, risk_and_error
+from segment.trees.masking import mask_of
+from segment.trees.nodes import risk_and_error
 from segment.trees.pruning import sequence
 from segment.trees.record import TreeRecord
 
@@ -28,10 +28,10 @@ def _floats(values: Iterable[float | None]) -> Floats:
 class TreeTables:
     """With `min_cell`, masked figures are null, and so is whatever would give them away."""
 
-    def __init__(self, record: TreeRecord, tree: Grown, min_cell: float = 0) -> None:
-        self.record, self.tree, self.event, self.min_cell = record, tree, record.event, min_cell
-        self.mask: Mask = mask_of(tree, min_cell)
-        self.measure = "mean" if self.event is None else "rate"
+    def __init__(self, record: TreeRecord, min_cell: float = 0) -> None:
+        self.record, self.tree, self.min_cell = record, record.grown(), min_cell
+        self.response, self.mask = self.tree.response, mask_of(self.tree, min_cell)
+        self.measure = self.response.measure
 
     @cached_property
     def paths(self) -> list[dict[str, Condition]]:
@@ -42,59 +42,53 @@ class TreeTables:
         return np.where(self.mask.size, np.nan, self.tree.n)
 
     @cached_property
-    def level(self) -> Floats:
-        return self._masked(self.tree.level(self.event))
-
-    @cached_property
-    def sd(self) -> Floats:
-        squares, n = _floats(node.outcome.squares for node in self.tree.nodes), self.tree.n
-        return self._masked(np.sqrt(squares / np.where(n > 1, n - 1, np.nan)))
+    def estimate(self) -> Floats:
+        return self._masked(self.tree.estimate)
 
     @cached_property
     def interval(self) -> tuple[Floats, Floats]:
-        if self.event is None:
-            return mean_interval(self.level, self.sd, self.tree.n)
-        low, high = wilson(self.tree.level(self.event), self.tree.n)
+        low, high = self.response.interval(self.tree.totals)
         return self._masked(low), self._masked(high)
 
     @cached_property
-    def held_out_level(self) -> Floats:
+    def held_out_estimate(self) -> Floats:
         held_out = self.record.held_out
         if held_out is None:
             return np.full(len(self.n), np.nan)
-        level, cases = _floats(held_out.levels), np.array(held_out.cases)
+        estimate, cases = _floats(held_out.estimates), np.array(held_out.cases)
         if not held_out.folds:  # a test sample's rows are other people, with small counts of their own
-            parts = [cases] if self.event is None else [cases * level, cases * (1 - level)]
-            level[np.any([(part > 1e-9) & (part < self.min_cell - 1e-9) for part in parts], axis=0)] = np.nan
-        return self._masked(level)
+            parts = [cases * estimate, cases * (1 - estimate)] if self.response.is_share else [cases]
+            estimate[np.any([(part > 1e-9) & (part < self.min_cell - 1e-9) for part in parts], axis=0)] = np.nan
+        return self._masked(estimate)
 
     @cached_property
     def ranked(self) -> Ints:
-        """The leaves by falling rate or mean, with masked ones last."""
+        """The leaves by falling estimate, with masked ones last."""
         leaves = self.tree.leaves
-        return leaves[np.argsort(-self.level[leaves], kind="stable")]
+        return leaves[np.argsort(-self.estimate[leaves], kind="stable")]
 
     @cached_property
-    def confusion(self) -> Floats:
-        classes, leaves = len(self.record.target.categories), self.tree.leaves
-        table = np.zeros((classes, classes))
-        np.add.at(table.T, self.tree.predicted[leaves], np.array([self.tree.nodes[i].outcome.counts for i in leaves]))
-        return table
+    def _segments(self) -> Segments:
+        order, hidden = self.ranked, self.mask.outcome
+        frame = frame_of(node=order, rule=self._rules(order), n=whole_counts("n", self.n[order]))
+        totals, overall = self.tree.totals[order], float(self.estimate[0])
+        return Segments(frame, totals, hidden[order], overall, self.min_cell, self.has_masks, self.record.held_out)
 
     @cached_property
-    def ranking(self) -> Ranking | None:
-        if self.event is None:
-            return None
-        leaves, mass = self.tree.leaves, self.tree.mass
-        events, cases = mass[leaves, self.event], mass[leaves].sum(1)
-        return rank(events / cases, events, cases)
+    def account(self) -> Account:
+        return self.response.describe(self._segments)
+
+    @cached_property
+    def held_out_account(self) -> Account:
+        held_out = self.record.held_out
+        return self.response.describe_held_out(self._segments, held_out) if held_out else Account()
 
     @property
     def has_masks(self) -> bool:
         return bool(self.mask.outcome.any())
 
     def risk(self) -> tuple[float, float]:
-        return risk_and_error(self.tree.losses()[self.tree.leaves].sum(0), self.tree.n[0])
+        return risk_and_error(self.tree.losses[self.tree.leaves].sum(0), self.tree.n[0])
 
     def figures(self, number: int) -> dict[str, float | None]:
         node = self.tree.nodes[number]
@@ -106,14 +100,6 @@ class TreeTables:
 
     def _rules(self, numbers: Iterable[int], most: int | None = None) -> list[str]:
         return [rules.rule(self.paths[number], most) for number in numbers]
-
-    def predictions(self) -> pl.DataFrame:
-        """What `predict` gives a row that ends in each node."""
-        tree, target = self.tree, self.record.target
-        if self.event is None:
-            return frame_of(prediction=self.level)
-        shares = {f"p_{name}": self._masked(tree.shares[:, j]) for j, name in enumerate(target.categories)}
-        return frame_of(prediction=target.typed_categories().gather(tree.predicted), **shares)
 
     def nodes(self) -> pl.DataFrame:
         nodes, numbers = self.tree.nodes, range(len(self.n))
@@ -128,57 +114,18 @@ class TreeTables:
             **{name: _floats(row.get(name) for row in figures) for name in FIGURES},
             stop_reason=pl.Series([node.stop.reason if node.stop else None for node in nodes], dtype=pl.String),
         )
-        if self.event is None:
-            return frame.hstack(frame_of(prediction=self.level, mean=self.level, sd=self.sd))
-        counts = np.array([node.outcome.counts for node in nodes]).T
-        by_class = zip(self.record.target.categories, counts, strict=True)
-        extra = self.predictions().with_columns(whole_counts(f"n_{name}", self._masked(n)) for name, n in by_class)
+        extra = blanked(self.response.columns(self.tree.totals, "nodes"), self.mask.outcome)
         return frame.hstack(extra.rename({name: f"{name}_" for name in extra.columns if name in frame}))
 
-    def gains(self) -> pl.DataFrame:
-        tree, order = self.tree, self.ranked
-        n, level = self.n[order], self.level[order]
-        size = tree.n if self.event is None else tree.mass.sum(1)
-        share = np.where(np.isnan(n), np.nan, size[order] / size[0])
-        so_far = np.where(np.isnan(level), np.nan, share).cumsum()
-        running = (share * level).cumsum() / so_far
-        frame = frame_of(node=order, rule=self._rules(order), n=whole_counts("n", n), share=share)
-        cum_n = whole_counts("cum_n", np.where(np.isnan(level), np.nan, n).cumsum())
-        if self.event is None:
-            return frame.hstack(
-                frame_of(mean=level, sd=self.sd[order], cum_n=cum_n, cum_share=so_far, cum_mean=running)
-            )
-        overall = self.level[0] or np.nan
-        events = self._masked(_floats(node.outcome.counts[self.event] for node in tree.nodes))[order]
-        return frame.hstack(
-            frame_of(
-                events=whole_counts("events", events),
-                gain=share * level / overall,
-                rate=level,
-                index=level / overall,
-                cum_n=cum_n,
-                cum_share=so_far,
-                cum_events=whole_counts("cum_events", events.cumsum()),
-                cum_gain=so_far * running / overall,
-                cum_rate=running,
-                cum_index=running / overall,
-            )
-        )
-
     def segments(self, most: int | None = None) -> pl.DataFrame:
-        order, (low, high), held_out = self.ranked, self.interval, self.record.held_out
-        frame = frame_of(node=order, rule=self._rules(order, most), n=whole_counts("n", self.n[order]))
-        frame = frame.hstack(frame_of(**{self.measure: self.level[order]}, low=low[order], high=high[order]))
-        if len(classes := self.record.target.categories) > 2:  # the rate of one class says nothing of the others
-            predicted, mass, hidden = self.tree.predicted[order], self.tree.mass[order], self.mask.outcome[order]
-            names = pl.Series([classes[code] for code in predicted]).set(pl.Series(hidden), None)
-            shares = np.where(hidden, np.nan, mass[np.arange(len(order)), predicted] / mass.sum(1))
-            frame = frame.hstack(frame_of(prediction=names, correct=shares))
+        order, held_out, (frame, totals, hidden, *_) = self.ranked, self.record.held_out, self._segments
+        frame = frame.with_columns(pl.Series("rule", self._rules(order, most)))
+        frame = frame.hstack(blanked(self.response.columns(totals, "segments"), hidden))
         if held_out is None:
             return frame
-        level = self.held_out_level[order]
-        cases = np.where(np.isnan(level) & (self.min_cell > 0), np.nan, np.array(held_out.cases)[order])
-        return frame.hstack(frame_of(held_out_n=whole_counts("n", cases), **{f"held_out_{self.measure}": level}))
+        estimate = self.held_out_estimate[order]
+        cases = np.where(np.isnan(estimate) & (self.min_cell > 0), np.nan, np.array(held_out.cases)[order])
+        return frame.hstack(frame_of(held_out_n=whole_counts("n", cases), **{f"held_out_{self.measure}": estimate}))
 
     def splits(self) -> pl.DataFrame:
         recurrence = self.record.held_out.recurrence if self.record.held_out else []
@@ -208,16 +155,9 @@ class TreeTables:
         schema = {"node": pl.Int64, "column": pl.String, "branches": pl.String}
         return pl.DataFrame(rows, schema | {"agreement": pl.Float64, "association": pl.Float64}, orient="row")
 
-    def classification(self) -> pl.DataFrame:
-        return classification_frame(self.confusion, self.record.target.categories)
-
     def importance(self) -> pl.DataFrame:
-        """The fall in Gini impurity or in variance that each column's splits bring, per case."""
-        tree = self.tree
-        if self.event is None:
-            impurity = tree.losses()[:, 0] / tree.n[0]
-        else:
-            impurity = tree.mass.sum(1) * (1 - (tree.shares**2).sum(1)) / tree.mass[0].sum()
+        """The fall in impurity that each column's splits bring, per case."""
+        tree, impurity = self.tree, self.response.impurity(self.tree.totals)
         totals: dict[str, float] = defaultdict(float)
         for number, node in enumerate(tree.nodes):
             if node.split:

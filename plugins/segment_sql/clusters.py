@@ -4,24 +4,18 @@ from functools import reduce
 
 from sqlglot import exp
 
-from segment.base.errors import SegmentError
-from segment.clustering.record import ClusteringRecord
-from segment.export.dialects import SOURCE, case, dialect_named
-from segment.export.sql import Schema, added_column, every_column, float_literal, named, terms_of
-from segment.export.sql_terms import Terms, number
-from segment.io.writing import free_names
-from segment.proximity.space import Term
+from segment import Clustering
+from segment.plugin import Term, free_names
+from segment.plugin.sql import SOURCE, Terms, case, dialect_named, number
+from segment_sql.queries import Schema, added_column, every_column, float_literal, named, terms_of
 
 
-def clusters_query(record: ClusteringRecord, table: str, dialect_name: str | None, schema: Schema | None = None) -> str:
+def clusters_query(model: Clustering, table: str, dialect_name: str | None, schema: Schema | None = None) -> str:
     """The inner SELECTs add working columns, so the outer one lists the table's: by default, those of training."""
-    if "centres" not in record.fit.items or record.fit["assigns"] or not record.has_columns:
-        raise SegmentError(
-            f"{record.method} does not assign rows by centres, so it has no SQL. Use kmeans, kmodes or kprototypes."
-        )
-    dialect, (centres, weights) = dialect_named(dialect_name), record.fit["centres"]
-    by_name = {column.name: terms_of(column, dialect, schema) for column in record.space.columns}
-    columns = list(schema or record.column_order)
+    rule, dialect = model.nearest_centre(), dialect_named(dialect_name)
+    centres, weights = rule.centres, rule.weights
+    by_name = {column.name: terms_of(column, dialect, schema) for column in rule.columns}
+    columns = list(schema or rule.training_columns)
     wanted = [
         "cluster",
         *(f"segment_term_{j}" for j in range(len(weights))),
@@ -32,7 +26,7 @@ def clusters_query(record: ClusteringRecord, table: str, dialect_name: str | Non
 
     def cost(centre: list[float]) -> exp.Expr:
         parts: list[exp.Expr] = []
-        for name, term, value, weight in zip(terms, record.space.terms, centre, weights.tolist(), strict=True):
+        for name, term, value, weight in zip(terms, rule.terms, centre, weights.tolist(), strict=True):
             gap = exp.paren(added_column(name) - exp.paren(float_literal(value)))
             own = (
                 gap * gap.copy()
@@ -42,19 +36,17 @@ def clusters_query(record: ClusteringRecord, table: str, dialect_name: str | Non
             parts.append(exp.Coalesce(this=own * float_literal(weight), expressions=[number(0)]))
         return reduce(lambda a, b: exp.Add(this=a, expression=b), parts)
 
-    values = [
-        named(_value(term, by_name[term.column]), name) for term, name in zip(record.space.terms, terms, strict=True)
-    ]
+    values = [named(_value(term, by_name[term.column]), name) for term, name in zip(rule.terms, terms, strict=True)]
     query = exp.select(every_column(), *values).from_(dialect.table(table))
     added = [named(cost(centre), name) for centre, name in zip(centres.tolist(), costs, strict=True)]
     query = exp.select(every_column(), *added).from_(query.subquery(SOURCE))
     blank = exp.and_(*(added_column(name).is_(exp.null()) for name in terms))
     nearest = [
-        (exp.and_(*(added_column(own) <= added_column(other) for other in costs[i + 1 :])), number(record.numbers[i]))
+        (exp.and_(*(added_column(own) <= added_column(other) for other in costs[i + 1 :])), number(rule.numbers[i]))
         for i, own in enumerate(costs[:-1])
     ]
     unscored = [blank, *(found for own in by_name.values() if (found := own.unreadable()) is not None)]
-    chosen = named(case([*((reason, exp.null()) for reason in unscored), *nearest], number(record.numbers[-1])), result)
+    chosen = named(case([*((reason, exp.null()) for reason in unscored), *nearest], number(rule.numbers[-1])), result)
     outer = exp.select(*map(dialect.column, columns), chosen).from_(query.subquery(SOURCE))
     return outer.sql(dialect.name, pretty=True)
 

@@ -1,56 +1,15 @@
 """Tests of whether groups differ in the outcome, for whole stacks of tables at once."""
 
-from abc import ABC, abstractmethod
-from typing import NamedTuple
-
 import numpy as np
 
 import segment as sg
-from segment.plugin import Floats, log_chi_square, log_f
-from segment_chaid.expected import independent, ratio, row_effects
+from segment.plugin import Floats, Significance, log_chi_square, log_f
+from segment_outcomes.expected import independent, ratio, row_effects
 
-_LEAST = -1e300  # similarity must stay finite
 _ROUNDING = 1e-12  # of a sum of squares; less than this is nothing
 
 
-class Result(NamedTuple):
-    statistic: Floats
-    df: Floats
-    df2: Floats
-    log_p: Floats
-
-
-class Test(ABC):
-    """Implements `segment.Association`."""
-
-    name: str
-
-    @abstractmethod
-    def _run(self, cells: Floats) -> Result:
-        """For an array of columns x groups x tables."""
-
-    def run(self, cells: Floats) -> Result:
-        return self._run(np.ascontiguousarray(cells.T))
-
-    def log_p(self, cells: Floats) -> Floats:
-        return self.run(cells).log_p
-
-    def least_log_p(self, cells: Floats, groups: Floats) -> Floats:
-        """A floor under each table's log p-value, once its rows are merged into each of these numbers of groups."""
-        return np.full(groups.shape, -np.inf)
-
-    def p(self, cells: Floats) -> float:
-        return float(np.exp(self.log_p(np.asarray(cells, float)[None])[0]))
-
-    def similarity(self, first: Floats, second: Floats) -> Floats:
-        pairs = np.stack(np.broadcast_arrays(first, second), axis=1)
-        return np.maximum(self._run(pairs.reshape(len(pairs), 2, -1)).log_p, _LEAST).reshape(pairs.shape[2:])
-
-    def similarity_at(self, p: float) -> float:
-        return float(np.log(p))
-
-
-class ChiSquare(Test):
+class ChiSquare(sg.Association):
     """Pearson's, the likelihood ratio or, for an ordinal target, row effects against independence."""
 
     def __init__(self, task: sg.Task, likelihood_ratio: bool) -> None:
@@ -58,7 +17,7 @@ class ChiSquare(Test):
         self.pearson = not likelihood_ratio and task.target == "nominal"
         self.name = "chi-square" if self.pearson else "likelihood-ratio chi-square"
 
-    def _run(self, cells: Floats) -> Result:
+    def test(self, cells: Floats) -> Significance:
         task = self.task
         counts = cells[: task.classes]
         expected = independent(counts, cells[task.classes :] if task.weighted else None)
@@ -72,7 +31,7 @@ class ChiSquare(Test):
                 fitted, df = row_effects(counts, expected, task.scores), np.minimum(df, groups - 1.0)
             statistic = 2 * (counts * np.log(np.where(counts > 0, ratio(fitted, expected), 1))).sum((0, 1))
         statistic = np.where(statistic > 1e-12, statistic, 0)
-        return Result(statistic, df, np.full(df.shape, np.nan), log_chi_square(statistic, df))
+        return Significance(statistic, df, np.full(df.shape, np.nan), log_chi_square(statistic, df))
 
     def least_log_p(self, cells: Floats, groups: Floats) -> Floats:
         if self.task.weighted or self.task.scores is not None:  # a fitted model's statistic may rise with merging
@@ -104,10 +63,10 @@ class TwoClassPearson(ChiSquare):
         return -float(chdtri(1, p))
 
 
-class Anova(Test):
+class Anova(sg.Association):
     name = "F"
 
-    def _run(self, cells: Floats) -> Result:
+    def test(self, cells: Floats) -> Significance:
         n, weight, total, squares = cells
         means = ratio(total, weight)
         between = (weight * (means - ratio(total.sum(0), weight.sum(0))) ** 2).sum(0)
@@ -119,7 +78,7 @@ class Anova(Test):
             within > floor, ratio(between * np.maximum(df2, 0), np.maximum(within, floor) * df), np.inf
         )
         statistic = np.where((between > floor * _ROUNDING) & (df > 0), statistic, 0)
-        return Result(statistic, df, df2, log_f(statistic, df, df2))
+        return Significance(statistic, df, df2, log_f(statistic, df, df2))
 
     def least_log_p(self, cells: Floats, groups: Floats) -> Floats:
         statistic, df, df2, _ = (figures[:, None] for figures in self.run(cells))
@@ -129,9 +88,7 @@ class Anova(Test):
         return log_f(most, merged_df, merged_df2)
 
 
-def test_for(task: sg.Task, likelihood_ratio: bool) -> Test:
-    if task.target == "continuous":
-        return Anova()
+def chi_square_for(task: sg.Task, likelihood_ratio: bool) -> sg.Association:
     if likelihood_ratio or task.weighted or task.target == "ordinal":
         return ChiSquare(task, likelihood_ratio)
     return (TwoClassPearson if task.classes == 2 else Pearson)(task, False)

@@ -7,17 +7,9 @@ import msgspec
 import polars as pl
 from sqlglot import exp
 
-from segment.base.errors import SegmentError
-from segment.binning.record import BinningRecord
-from segment.columns.column import Column
-from segment.columns.divisions import Test
-from segment.columns.splits import Split
-from segment.export.dialects import SOURCE, Dialect, among, case, dialect_named
-from segment.export.sql_terms import Condition, Terms, number
-from segment.io.writing import free_names
-from segment.trees.nodes import Grown
-from segment.trees.record import TreeRecord
-from segment.trees.tables import TreeTables
+from segment import Binning, SegmentError, Tree
+from segment.plugin import Column, Split, Structure, Test, free_names
+from segment.plugin.sql import SOURCE, Condition, Dialect, Terms, among, case, dialect_named, number
 
 Schema = Mapping[str, pl.DataType]  # of the table, where an engine can tell
 _MOST_NAME_BYTES = 63  # PostgreSQL cuts longer names short, which could make two the same
@@ -46,8 +38,8 @@ def terms_of(column: Column, dialect: Dialect, schema: Schema | None) -> Terms:
     return Terms(column, dialect, by_name[column.name.lower()])
 
 
-def tree_query(record: TreeRecord, table: str, dialect_name: str | None, schema: Schema | None = None) -> str:
-    dialect, tree = dialect_named(dialect_name), record.grown()
+def tree_query(model: Tree, table: str, dialect_name: str | None, schema: Schema | None = None) -> str:
+    dialect, tree = dialect_named(dialect_name), Structure(model.nodes, model.columns)
     terms = {name: terms_of(tree.columns[name], dialect, schema) for name in tree.used()}
 
     def leaf_below(node: int) -> exp.Expr:
@@ -62,8 +54,8 @@ def tree_query(record: TreeRecord, table: str, dialect_name: str | None, schema:
             return child
         return case([(number(i), leaf_below(i)) for i in children], of=child)
 
-    results = TreeTables(record, tree).predictions()
-    names = free_names(["node", *results.columns, "fallback"], schema or [*record.other_columns, *tree.columns])
+    results = model.predictions
+    names = free_names(["node", *results.columns, "fallback"], schema or model.training_columns)
     if dialect.name == "postgres" and len({name.encode()[:_MOST_NAME_BYTES] for name in names.values()}) < len(names):
         raise SegmentError(
             "The target's classes are too long to tell apart in PostgreSQL's column names. Shorten them."
@@ -79,7 +71,7 @@ def tree_query(record: TreeRecord, table: str, dialect_name: str | None, schema:
     return query.sql(dialect.name, pretty=True, copy=False)
 
 
-def _reasons_to_flag(tree: Grown, terms: Mapping[str, Terms], node: exp.Expr) -> list[Condition]:
+def _reasons_to_flag(tree: Structure, terms: Mapping[str, Terms], node: exp.Expr) -> list[Condition]:
     """No test could place the row, or one on its path met a value that is in doubt."""
     reasons: list[tuple[list[int], Condition | None]] = []
     for each in tree.nodes:
@@ -96,19 +88,19 @@ def _reasons_to_flag(tree: Grown, terms: Mapping[str, Terms], node: exp.Expr) ->
 
 
 def bins_query(
-    record: BinningRecord,
+    model: Binning,
     table: str,
     dialect_name: str | None,
-    into: str,
+    into: Any,
     schema: Schema | None = None,
     in_place: bool = False,
 ) -> str:
     dialect, added = dialect_named(dialect_name), []
-    existing = list(schema or [*record.other_columns, *(bins.column.name for bins in record.columns)])
-    names = free_names((bins.result_name(into) for bins in record.columns), existing)
-    for bins, name in zip(record.columns, names.values(), strict=True):
+    existing, lookups = list(schema or model.training_columns), model.lookups(into)
+    names = free_names((values.name for _, values in lookups), existing)
+    for (bins, values), name in zip(lookups, names.values(), strict=True):
         terms = terms_of(bins.column, dialect, schema)
-        *results, new_missing, unseen = (literal(value, dialect) for value in bins.results(into, record.event))
+        *results, new_missing, unseen = (literal(value, dialect) for value in values)
         regular, missing = bins.test.children, new_missing if bins.missing is None else results[bins.missing]
         routes = [] if (unreadable := terms.unreadable()) is None else [(unreadable, literal(None, dialect))]
         routes += [(terms.equals(code), results[regular + i]) for i, code in enumerate(bins.special)]
@@ -118,7 +110,9 @@ def bins_query(
         ]
         value = case([(condition, result.copy()) for condition, result in routes], unseen)
         added.append(
-            named(exp.cast(value, "DOUBLE") if into == "woe" else value, bins.column.name if in_place else name)
+            named(
+                exp.cast(value, "DOUBLE") if values.dtype.is_float() else value, bins.column.name if in_place else name
+            )
         )
     selected = [every_column(), *added]
     if in_place:

@@ -1,0 +1,20 @@
+"""The two plain outcomes: classes, and amounts."""
+
+import segment as sg
+from segment_outcomes.amounts import Amounts
+from segment_outcomes.classes import Classes, ClassesSettings
+
+
+@sg.hookimpl
+def segment_outcomes() -> list[sg.Outcome]:
+    return [
+        sg.Outcome(
+            "classes",
+            Classes,
+            "Which class a case falls in, ranked by the rate of one",
+            settings=ClassesSettings,
+            targets=("nominal", "ordinal"),
+            for_trees_only=("costs", "priors"),
+        ),
+        sg.Outcome("amounts", Amounts, "A quantity, ranked by its mean", targets=("continuous",)),
+    ]

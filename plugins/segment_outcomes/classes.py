@@ -1,0 +1,240 @@
+"""A target of classes, ordered or not."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+import polars as pl
+
+import segment as sg
+from segment.plugin import (
+    Account,
+    Flags,
+    Floats,
+    HeldOut,
+    Ints,
+    Ranking,
+    Response,
+    Segments,
+    Setup,
+    Terms,
+    Totals,
+    cost_matrix,
+    listed,
+    wilson,
+)
+from segment_outcomes import accounts
+from segment_outcomes.association import chi_square_for
+
+Amount = Annotated[float, msgspec.Meta(ge=0, le=1e100)]
+_MOST_IN_A_BOX = 4
+
+
+class ClassesSettings(sg.Settings, frozen=True):
+    costs: Annotated[
+        dict[str, dict[str, Amount]] | None, sg.about("The cost of each error, as {actual: {predicted: cost}}.")
+    ] = None
+    priors: Annotated[
+        Literal["data", "equal"] | dict[str, Amount], sg.about("Class priors: data, equal, or {class: share}.")
+    ] = "data"
+    scores: Annotated[dict[str, float] | None, sg.about("An ordinal target's scores, as {class: score}.")] = None
+
+
+class Classes(Response):
+    """The cells are each class's count and then, if there are case weights, its weighted count."""
+
+    measure = "rate"
+    is_share = True
+
+    def __init__(self, setup: Setup, settings: ClassesSettings) -> None:
+        super().__init__(setup, settings)
+        assert setup.event is not None
+        self.event, self.classes, self.strata = setup.event, self.target.categories, len(self.target.categories)
+        self.costs, self.priors, self.scores = cost_matrix(self.target, settings.costs), self._priors(), self._scores()
+        self.loss_is_share = self.priors is None and (
+            self.costs is None or (self.costs == 1 - np.eye(self.strata)).all()
+        )
+        self.loss_name = "Misclassified" if self.loss_is_share else "Mean cost"
+
+    def _by_class(self, given: Mapping[str, float], what: str) -> Floats:
+        values = {self.target.code_of(name, "class"): value for name, value in given.items()}
+        if lacking := [repr(name) for code, name in enumerate(self.classes) if code not in values]:
+            raise sg.SegmentError(f"There is no {what} for {listed(lacking, most=5)}. Give one for every class.")
+        return np.array([values[code] for code in range(self.strata)], float)
+
+    def _priors(self) -> Floats | None:
+        if (stated := self.settings.priors) == "data":
+            return None
+        priors = np.ones(self.strata) if stated == "equal" else self._by_class(stated, "prior")
+        if not priors.all():
+            raise sg.SegmentError("Every prior must be above 0. To leave a class out, filter its rows.")
+        return np.asarray(priors / priors.sum())
+
+    def _scores(self) -> Floats | None:
+        target, stated = self.target, self.settings.scores
+        if stated and target.level != "ordinal":
+            raise sg.SegmentError(f"Scores apply to an ordinal target, but {target.name!r} is nominal. Declare it so.")
+        scores = self._by_class(stated, "score") if stated else np.arange(1.0, self.strata + 1)
+        if self.strata > 1 and not (np.isfinite(scores).all() and np.ptp(scores) > 0):
+            raise sg.SegmentError("The scores must be finite, and not all the same.")
+        return scores if target.level == "ordinal" else None
+
+    def task(self) -> sg.Task:
+        return replace(super().task(), classes=self.strata, scores=self.scores, costs=self.costs, priors=self.priors)
+
+    def terms(self, rows: Mapping[str, Any]) -> Terms:
+        return Terms([rows["weight"]] if self.setup.weighted else [], stratum=rows["target"])
+
+    def association(self, variant: str) -> sg.Association:
+        return chi_square_for(self.task(), variant == "likelihood_ratio")
+
+    def counts(self, totals: Totals) -> Floats:
+        return totals.cells[:, : self.strata]
+
+    def mass(self, totals: Totals) -> Floats:
+        return totals.cells[:, -self.strata :]
+
+    def _shares(self, totals: Totals) -> Floats:
+        return np.asarray(self.mass(totals) / self.mass(totals).sum(1, keepdims=True))
+
+    def estimate(self, totals: Totals) -> Floats:
+        return self._shares(totals)[:, self.event]
+
+    def interval(self, totals: Totals) -> tuple[Floats, Floats]:
+        low, high = np.where(totals.n > 0, wilson(self.estimate(totals), totals.n), np.nan)
+        return low, high
+
+    def _losses(self) -> Floats:
+        """[actual, predicted]: the costs, with each actual class scaled from its share in the data to its prior."""
+        losses = 1 - np.eye(self.strata) if self.costs is None else self.costs
+        if self.priors is None:
+            return losses
+        cases = self.counts(self.root)[0]
+        return np.asarray(losses * np.where(cases > 0, self.priors * cases.sum() / cases, 0)[:, None])
+
+    def _predicted(self, totals: Totals) -> Ints:
+        """The class of least expected loss; of equals, the first."""
+        expected = self.mass(totals) @ self._losses()
+        return np.asarray((expected <= expected.min(1, keepdims=True) * (1 + 1e-12)).argmax(1))
+
+    def loss(self, fitted: Totals, actual: Totals) -> Floats:
+        counts, each = self.counts(actual), self._losses()[:, self._predicted(fitted)].T
+        return np.stack([(counts * each).sum(1), (counts * each**2).sum(1)], axis=1)
+
+    def deviance(self, totals: Totals) -> Floats:
+        """Unlike the loss, it rewards segments that differ only in their rates. Costs and priors weigh the classes."""
+        mass = self.mass(totals) * self._losses().sum(1)
+        return np.asarray(-(mass * np.log(np.where(mass > 0, mass / mass.sum(1, keepdims=True), 1))).sum(1))
+
+    def impurity(self, totals: Totals) -> Floats:
+        return np.asarray(
+            self.mass(totals).sum(1) * (1 - (self._shares(totals) ** 2).sum(1)) / self.mass(self.root).sum()
+        )
+
+    def is_pure(self, totals: Totals) -> Flags:
+        return np.asarray(np.count_nonzero(self.counts(totals), axis=1) == 1)
+
+    def _probabilities(self, totals: Totals) -> dict[str, Floats]:
+        return {f"p_{name}": shares for name, shares in zip(self.classes, self._shares(totals).T, strict=True)}
+
+    def predictions(self, totals: Totals) -> pl.DataFrame:
+        predicted = self.target.typed_categories().gather(self._predicted(totals))
+        return sg.frame_of(prediction=predicted, **self._probabilities(totals))
+
+    def weighted_rows(self, cells: Floats) -> tuple[Ints, Ints, Floats, Floats | None]:
+        row, outcome = np.nonzero(cells[:, : self.strata])
+        frequency = cells[row, outcome]
+        weight = cells[row, self.strata + outcome] / frequency if self.setup.weighted else None
+        return row, outcome.astype(np.uint8), frequency, weight
+
+    def confusion(self, fitted: Totals, actual: Totals) -> Floats:
+        """Actual by predicted class."""
+        table = np.zeros((self.strata, self.strata))
+        np.add.at(table.T, self._predicted(fitted), self.counts(actual))
+        return table
+
+    def ranking(self, fitted: Totals, actual: Totals) -> Ranking | None:
+        return Ranking.of(self.estimate(fitted), self.mass(actual)[:, self.event], self.mass(actual).sum(1))
+
+    def assess(self, trials: Sequence[tuple[Totals, Totals]]) -> dict[str, Any]:
+        figures = {"table": np.sum([self.confusion(*trial) for trial in trials], axis=0).tolist()}
+        if rankings := [ranking for trial in trials if (ranking := self.ranking(*trial))]:
+            gains, roc, auc = Ranking.mean(rankings)
+            figures |= {"auc": auc, "gains": gains.tolist(), "roc": roc.tolist()}
+        return figures
+
+    @property
+    def subject(self) -> str:
+        return f"{self.target.name} = {self.classes[self.event]}"
+
+    @property
+    def caption(self) -> str:
+        return f"Share with {self.subject}"
+
+    @property
+    def shares(self) -> list[str]:
+        return [*super().shares, "correct", *(f"p_{name}" for name in self.classes)]
+
+    def overall(self, value: float) -> str:
+        return f"Overall, {self.show(value, 0)} have {self.subject}."
+
+    def columns(self, totals: Totals, table: Literal["nodes", "segments", "bins"]) -> pl.DataFrame:
+        counts, several = self.counts(totals), self.strata > 2  # the rate of one class then says nothing of the others
+        if table == "nodes":
+            by_class = (sg.whole_counts(f"n_{name}", n) for name, n in zip(self.classes, counts.T, strict=True))
+            return self.predictions(totals).with_columns(by_class)
+        frame = super().columns(totals, table)
+        if table == "bins":
+            woe, iv = self._evidence(totals)
+            frame = frame.insert_column(0, sg.whole_counts("events", counts[:, self.event]))
+            return frame.hstack(sg.frame_of(woe=woe, iv=iv, **self._probabilities(totals) if several else {}))
+        predicted = self._predicted(totals)
+        correct = self._shares(totals)[np.arange(len(totals)), predicted]
+        return (
+            frame.hstack(sg.frame_of(prediction=[self.classes[j] for j in predicted], correct=correct))
+            if several
+            else frame
+        )
+
+    def boxes(self, totals: Totals, low: float, high: float) -> list[tuple[list[tuple[str, str]], list[float]]]:
+        others = [j for j in range(self.strata) if j != self.event]
+        if self.strata > _MOST_IN_A_BOX:  # the same few in every box, so that the bars can be compared
+            others = sorted(sorted(others, key=lambda j: -self.mass(self.root)[0, j])[: _MOST_IN_A_BOX - 2])
+        shown, shares = [self.event, *others], self._shares(totals)
+        names, bars = [self.classes[j] for j in shown], shares[:, shown]
+        if len(shown) < self.strata:
+            names.append(f"{self.strata - len(shown)} others")
+            bars = np.column_stack([bars, np.delete(shares, shown, axis=1).sum(1)])
+        return [(list(zip(names, map(sg.percent, bar), strict=True)), bar) for bar in bars.tolist()]
+
+    def describe(self, segments: Segments) -> Account:
+        return accounts.of_training(self, segments)
+
+    def describe_held_out(self, segments: Segments, held_out: HeldOut) -> Account:
+        return accounts.of_held_out(self, segments, held_out)
+
+    def _evidence(self, bins: Totals) -> tuple[Floats, Floats]:
+        """Each bin's weight of evidence, ln(share of the others / share of the events), and its information value.
+
+        A bin with no event, or with nothing else, counts half a case there, so that both stay finite.
+        """
+        counts = self.counts(bins)
+        sides = np.array([counts.sum(1) - counts[:, self.event], counts[:, self.event]])
+        if not sides.sum(1).all():
+            return np.zeros(len(counts)), np.zeros(len(counts))
+        others, events = np.where(sides > 0, sides, 0.5) / sides.sum(1, keepdims=True)
+        woe = np.where(counts.any(1), np.log(others / events), 0)
+        return woe, (others - events) * woe
+
+    def weights_of_evidence(self, bins: Totals) -> Floats:
+        return self._evidence(bins)[0]
+
+    @property
+    def strength_name(self) -> str:
+        return "Information value" if self.strata <= 2 else "Entropy explained"
+
+    def strength(self, bins: Totals) -> dict[str, float]:
+        iv = float(self._evidence(bins)[1].sum())
+        return (super().strength(bins) if self.strata > 2 else {"strength": iv}) | {"iv": iv}

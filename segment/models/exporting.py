@@ -1,0 +1,55 @@
+"""A model reaches its exporters through the registry."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol, cast
+
+import polars as pl
+
+from segment.base.errors import SegmentError
+from segment.base.files import PathLike, format_of, replacing
+from segment.base.wording import listed
+from segment.registry.catalog import current
+from segment.registry.configured import Configured, configure
+from segment.registry.contracts import Exporter
+
+
+class Exportable(Protocol):
+    @property
+    def kind(self) -> str: ...
+
+
+def _configured(model: Exportable, name: str, settings: Mapping[str, Any]) -> Configured[Exporter]:
+    exporter = configure(Exporter, name, settings)
+    if model.kind not in exporter.method.models:
+        raise SegmentError(f"This {model.kind} cannot be written as {name.upper()}. Score it with `predict`.")
+    return exporter
+
+
+def export(model: Exportable, path: PathLike, settings: Mapping[str, Any], *inputs: PathLike | None) -> None:
+    names: dict[str, list[str]] = {}
+    for method, _ in current().entries("exporter"):
+        for suffix in cast(Exporter, method).suffixes:
+            names.setdefault(suffix.lower().lstrip("."), []).append(method.name)
+    settings, able = dict(settings), names[format_of(path, names, "an export")]
+    name = settings.pop("exporter", able[0] if len(able) == 1 else None)
+    if name not in able:
+        raise SegmentError(f"To write {path}, choose {listed(able, 'or')} with exporter= (--exporter).")
+    exporter = _configured(model, name, settings)
+    with replacing(path, *inputs) as draft:
+        content = exporter(model)
+        if not isinstance(content, str | bytes):
+            raise exporter.fault("must return text or bytes")
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def select(
+    model: Exportable,
+    table: str,
+    dialect: str | None,
+    types: Mapping[str, pl.DataType] | None = None,
+    into: str | None = None,
+    in_place: bool = False,
+) -> str:
+    """The model as a SELECT. An engine that will run it also knows the `types` of the table's columns."""
+    exporter = _configured(model, "sql", {"table": table, "dialect": dialect, "into": into})
+    return str(exporter.guarded(exporter.method.function, model, types=types, in_place=in_place))

@@ -1,0 +1,336 @@
+"""The contract of an outcome. Trees, bins and engines know an outcome only through it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import wraps
+from inspect import isfunction
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from segment.base.arrays import Array, Flags, Floats, Ints
+from segment.base.errors import SegmentError
+from segment.base.page import Chart, Sheet
+from segment.base.tabulating import frame_of
+from segment.base.wording import figure, percent
+from segment.columns.column import Column
+from segment.outcomes.totals import Terms, Totals
+from segment.registry.association import Association
+from segment.registry.configured import located
+from segment.registry.inputs import Task
+
+
+class Setup(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """What a `Response` is told of the data.
+
+    Parameters
+    ----------
+    columns : dict of str to Column
+        By role: "target", and each that the outcome declares.
+    event : int or None
+        The code of the target's category of interest; None for a continuous target.
+    weighted : bool
+        Whether there are case weights.
+
+    Examples
+    --------
+    >>> left = plugin.Column("left", "nominal", "text", ("no", "yes"))
+    >>> plugin.Setup({"target": left}, event=1).columns["target"].categories
+    ('no', 'yes')
+    """
+
+    columns: dict[str, Column]
+    event: int | None = None
+    weighted: bool = False
+
+
+class HeldOut(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A tree's figures on rows that it was not grown on. Lists follow the tree's nodes.
+
+    Parameters
+    ----------
+    folds : int
+        0 for a test sample.
+    n, risk, risk_se, baseline_risk : float
+        The cases, their mean loss and its standard error, and the loss of predicting the same for everyone.
+    cases, estimates, recurrence : list
+        Each node's held-out cases and estimate, and how often its split was found again.
+    figures : dict
+        What `Response.assess` returned.
+    notes : list of str
+        On reading the test sample.
+
+    Examples
+    --------
+    >>> plugin.HeldOut(10, 400, 0.2, 0.02, 0.3, [400], [0.3]).method
+    '10-fold cross-validation'
+    """
+
+    folds: int
+    n: float
+    risk: float
+    risk_se: float
+    baseline_risk: float
+    cases: list[float]
+    estimates: list[float | None]
+    recurrence: list[float | None] = []
+    figures: dict[str, Any] = {}
+    notes: list[str] = []
+
+    @property
+    def method(self) -> str:
+        """How the rows were held out, in words."""
+        return f"{self.folds}-fold cross-validation" if self.folds else "a test sample"
+
+
+class Segments(NamedTuple):
+    """A tree's leaves by falling estimate, for a `Response` to describe.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        Their `node`, `rule` and `n`, where `n` is null if it is masked.
+    totals : Totals
+        Their sums.
+    hidden : array of bool
+        Those whose figures are masked, and must not be shown. They come last.
+    overall : float
+        The estimate for all rows, or NaN if that is masked.
+    min_cell : float
+        The smallest count that may be shown.
+    coarse : bool
+        Whether any node is masked, so that an exact figure for the whole tree could give it away.
+    held_out : HeldOut or None
+        If the tree has been validated.
+
+    Examples
+    --------
+    >>> def describe(segments):
+    ...     return plugin.Account(findings=[f"There are {segments.frame.height} segments."])
+    >>> describe(plugin.Segments(pl.DataFrame({"node": [1, 2]}), None, None, 0.2, 0, False, None)).findings
+    ['There are 2 segments.']
+    """
+
+    frame: pl.DataFrame
+    totals: Totals
+    hidden: Flags
+    overall: float
+    min_cell: float
+    coarse: bool
+    held_out: HeldOut | None
+
+
+@dataclass(frozen=True)
+class Account:
+    """What an outcome adds to a tree, or to its validation.
+
+    Parameters
+    ----------
+    stats, tables : mapping
+        Added to the model's own.
+    findings : sequence of str
+        Sentences for the top of the page.
+    figures : mapping of str to str
+        Labelled figures, as they are printed.
+    parts : sequence of Sheet or Chart
+        For the page and the report.
+
+    Examples
+    --------
+    >>> plugin.Account(stats={"spread": 0.4}, figures={"Spread": "40%"}).stats
+    {'spread': 0.4}
+    """
+
+    stats: Mapping[str, Any] = field(default_factory=dict)
+    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    findings: Sequence[str] = ()
+    figures: Mapping[str, str] = field(default_factory=dict)
+    parts: Sequence[Sheet | Chart] = ()
+
+
+class Response(ABC):
+    """An outcome, set up for one table: what to add up, how to test it, and what the sums mean.
+
+    A subclass gives `terms`, `association`, `estimate` and `loss`. The rest has defaults, and shapes what is shown.
+    Every method that takes `Totals` returns an entry for each of its nodes, and may return NaN for an empty one.
+
+    Parameters
+    ----------
+    setup : Setup
+        The columns in each role.
+    settings : Settings
+        The outcome's own.
+
+    Attributes
+    ----------
+    measure : str
+        The name of the estimate, such as "rate" or "effect". It heads a column in every table.
+    is_share : bool
+        Whether the estimate is shown as a percentage.
+    strata : int
+        How many strata `terms` divides the rows into.
+    centred : bool
+        Whether `rows["centre"]` should be near each node's estimate, so that sums about it keep their precision.
+    loss_name, loss_is_share : str, bool
+        How the mean loss is labelled and shown.
+    name : str
+        The outcome's, which the core sets.
+    root : Totals
+        The sums of all the training rows, from the time that a tree has counted them.
+
+    Examples
+    --------
+    `segment new-plugin mine --kind outcome` writes a whole one, and the manual explains it.
+
+    >>> issubclass(sg.find("outcome", "amounts").function, plugin.Response)
+    True
+    """
+
+    measure = "mean"
+    is_share = False
+    strata = 1
+    centred = False
+    loss_name = "Mean loss"
+    loss_is_share = False
+    name: str
+    root: Totals
+
+    def __init__(self, setup: Setup, settings: Any) -> None:
+        self.setup, self.settings, self.target = setup, settings, setup.columns["target"]
+
+    def __init_subclass__(cls) -> None:
+        for name, method in list(vars(cls).items()):
+            if isfunction(method) and hasattr(Response, name) and not name.startswith("_"):
+                setattr(cls, name, _naming_its_faults(method))
+
+    @abstractmethod
+    def terms(self, rows: Mapping[str, Any]) -> Terms:
+        """What to add up. `rows` has each role's values, or codes from 0; and "weight" and "centre", maybe scalars."""
+
+    @abstractmethod
+    def association(self, variant: str) -> Association:
+        """The test that CHAID merges and splits by. `variant` is its setting `test`, which may be ignored."""
+
+    @abstractmethod
+    def estimate(self, totals: Totals) -> Floats:
+        """What segments are ranked by. It may use only the cells of `Terms.sums`."""
+
+    @abstractmethod
+    def loss(self, fitted: Totals, actual: Totals) -> Floats:
+        """The summed loss, and summed squared loss, of predicting `actual` from `fitted`: an array (nodes, 2)."""
+
+    def interval(self, totals: Totals) -> tuple[Floats, Floats]:
+        """The ends of the estimate's 95% interval."""
+        return np.full(len(totals), np.nan), np.full(len(totals), np.nan)
+
+    def deviance(self, totals: Totals) -> Floats:
+        """Each node's lack of fit, which `max_leaves` minimizes."""
+        return self.loss(totals, totals)[:, 0]
+
+    def impurity(self, totals: Totals) -> Floats:
+        """What a column's importance is the fall in, for each training case."""
+        return np.asarray(self.deviance(totals) / self.root.n[0])
+
+    def is_pure(self, totals: Totals) -> Flags:
+        """Whether every row of a node has the same outcome, so that no split could help."""
+        return np.zeros(len(totals), bool)
+
+    def predictions(self, totals: Totals) -> pl.DataFrame:
+        """What `predict` gives a row in each node. It is saved, so a tree scores without this plugin."""
+        return frame_of(**{self.measure: self.estimate(totals)})
+
+    def task(self) -> Task:
+        """What splitters, mergers and discretizers are told."""
+        return Task(
+            self.target.level,
+            0,
+            weighted=self.setup.weighted,
+            outcome=self.name,
+            strata=self.strata,
+            association=self.association,
+        )
+
+    def weighted_rows(self, cells: Floats) -> tuple[Ints, Array, Floats, Floats | None]:
+        """A few rows with the same table, for CART on lazy data: each one's row of it, target, frequency and weight."""
+        raise SegmentError("This method needs the rows in memory for this outcome. Work on a sample, with sample=.")
+
+    def assess(self, trials: Sequence[tuple[Totals, Totals]]) -> dict[str, Any]:
+        """Held-out figures of its own, as plain data, from each fold's leaves as fitted and on the rows held out."""
+        return {}
+
+    @property
+    def subject(self) -> str:
+        """What is explained, as in "the mean of ..."."""
+        return self.target.name
+
+    @property
+    def caption(self) -> str:
+        """What a picture's colours stand for."""
+        return f"{self.measure.capitalize()} {self.subject}"
+
+    @property
+    def shares(self) -> list[str]:
+        """The columns of its tables that are shown as percentages."""
+        return [self.measure, "low", "high", f"held_out_{self.measure}"] if self.is_share else []
+
+    def show(self, value: float, digits: int = 1) -> str:
+        """An estimate in words."""
+        return "masked" if np.isnan(value) else percent(value, digits) if self.is_share else figure(value)
+
+    def overall(self, value: float) -> str:
+        """The finding about all the rows."""
+        return f"Overall, the {self.measure} of {self.subject} is {self.show(value, 0)}."
+
+    def columns(self, totals: Totals, table: Literal["nodes", "segments", "bins"]) -> pl.DataFrame:
+        """Its columns in one of the core's tables. The core blanks the rows that are masked."""
+        low, high = self.interval(totals)
+        return frame_of(**{self.measure: self.estimate(totals)}, low=low, high=high)
+
+    def boxes(self, totals: Totals, low: float, high: float) -> list[tuple[list[tuple[str, str]], list[float]]]:
+        """Each pictured node's labelled figures, and the shares of its bar. Estimates span `low` to `high`."""
+        start, end = min(low, 0), max(high, 0)
+        filled = [(value, (value - start) / (end - start) if end > start else 0.0) for value in self.estimate(totals)]
+        return [([(self.measure, self.show(value))], [float(share), float(1 - share)]) for value, share in filled]
+
+    def describe(self, segments: Segments) -> Account:
+        """Figures, tables and charts of its own, for a tree."""
+        return Account()
+
+    def describe_held_out(self, segments: Segments, held_out: HeldOut) -> Account:
+        """The same for a tree's validation. Its findings and figures are also shown with the tree."""
+        return Account()
+
+    @property
+    def strength_name(self) -> str:
+        """What the `strength` of a binned column is."""
+        return "Deviance explained"
+
+    def strength(self, bins: Totals) -> dict[str, float]:
+        """How much one column's bins tell: its "strength", and any other figures for the table of columns."""
+        whole, used = self.deviance(bins.pooled())[0], bins[bins.n > 0]
+        return {
+            "strength": max(0.0, float(1 - self.deviance(used).sum() / whole)) if whole > 0 and len(used) > 1 else 0.0
+        }
+
+    def weights_of_evidence(self, bins: Totals) -> Floats:
+        """For `into="woe"`."""
+        raise SegmentError("Weights of evidence need a target with classes. Ask for labels or numbers instead.")
+
+
+def _naming_its_faults(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def guarded(self: Response, *inputs: Any) -> Any:
+        try:
+            with np.errstate(invalid="ignore", divide="ignore"):  # an empty node gives NaN
+                return method(self, *inputs)
+        except (SegmentError, MemoryError):
+            raise
+        except Exception as error:
+            raise SegmentError(
+                f"The outcome {type(self).__name__} of a plugin failed with {located(error)}."
+            ) from error
+
+    return guarded

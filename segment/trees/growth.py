@@ -1,0 +1,123 @@
+"""What a grower is given."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from segment.columns.divisions import Test
+from segment.io.lazy import needs_rows
+from segment.registry.configured import Configured, configure
+from segment.registry.contracts import Grower, Splitter, Stop
+from segment.registry.rows import LevelRows
+from segment.sources.counting import Counter
+from segment.sources.memory_counting import MemoryCounter
+from segment.trees.growing import Choice, Greedy, with_children
+from segment.trees.nodes import GrownTree, Node
+from segment.trees.options import TreeOptions, in_cases
+from segment.trees.row_search import RowSearch
+
+
+class Branch(NamedTuple):
+    """A tree as a grower has found it, for `Growth.tree_of` to fill with rows.
+
+    Parameters
+    ----------
+    test : Test
+        The question at this node.
+    children : sequence of Branch or None
+        One for each of the test's children, with None for a leaf. By default all are leaves.
+
+    Examples
+    --------
+    >>> by_load = plugin.Branch(plugin.Test("load", groups=(("full-time",), ("part-time",))))
+    >>> whole = plugin.Branch(plugin.Test("first_term_gpa", cuts=(2.0,)), [None, by_load])
+    >>> sg.register(sg.Grower("mine", lambda growth, settings: growth.tree_of(whole)))
+    >>> sg.tree(students, "retained", method="mine").stats["leaves"]
+    3
+    """
+
+    test: Test
+    children: Sequence["Branch | None"] = ()
+
+
+def default_grower(options: TreeOptions) -> str:
+    return "greedy" if options.max_leaves is None else "best_subtree"
+
+
+class Growth:
+    """The training rows and the settings of one fit: of the whole sample, or of a fold.
+
+    Attributes
+    ----------
+    columns : dict of str to Column
+        The predictors, in order.
+    task : Task
+        With `min_child` in cases, and the `seed`.
+    max_depth, max_leaves : int or None
+        As the user gave them.
+
+    Examples
+    --------
+    >>> sg.register(sg.Grower("two_way", lambda growth, settings: growth.greedy(max_depth=1, max_groups=2)))
+    >>> sg.tree(students, "retained", grower="two_way").stats["leaves"]
+    2
+    """
+
+    def __init__(
+        self, counter: Counter, splitter: Configured[Splitter], grower: Configured[Grower], options: TreeOptions
+    ) -> None:
+        assert counter.response is not None
+        self._counter, self._splitter, self._grower, self._options = counter, splitter, grower, options
+        least = in_cases(options.min_child, counter.sample.cases)
+        self.task = replace(counter.response.task(), min_child=least, seed=options.seed)
+        self.columns, self.max_depth, self.max_leaves = counter.sample.columns, options.max_depth, options.max_leaves
+
+    def default(self) -> GrownTree:
+        """The tree that the same call would have given without `grower=`."""
+        tree: GrownTree = configure(Grower, default_grower(self._options), {})(self)
+        return tree
+
+    def greedy(self, max_depth: int | None = None, max_groups: int | None = None) -> GrownTree:
+        """Split each node as the user's splitter sees best, into at most `max_groups` if the splitter can."""
+        depth = next(
+            depth for depth in (max_depth, self.max_depth, self._splitter.method.max_depth) if depth is not None
+        )
+        return self._start(max_groups).grow(depth)
+
+    def rows(self) -> LevelRows:
+        """Every predictor and the outcome, for a search of the grower's own. Lazy data is refused."""
+        search = RowSearch(self._in_memory(), self._splitter, self.task)
+        return search.level([np.arange(len(self._counter.sample))])
+
+    def tree_of(self, root: Branch | None) -> GrownTree:
+        """The tree that asks these questions. Rows that a test cannot place go to its largest child."""
+        counter, start = self._in_memory(), self._start()
+        nodes, level = [Node(None, 0, start.root)], {0: (start.members, root)}
+        while branches := {number: (rows, branch) for number, (rows, branch) in level.items() if branch is not None}:
+            choices = [Choice(number, rows, self._checked(branch), None) for number, (rows, branch) in branches.items()]
+            divisions = counter.divide([choice.members for choice in choices], [c.test for c in choices], exactly=True)
+            below = [
+                child for _, branch in branches.values() for child in branch.children or [None] * branch.test.children
+            ]
+            children = with_children(nodes, choices, divisions, self._grower)
+            level = {number: (rows, child) for (number, rows), child in zip(children.items(), below, strict=True)}
+        ended = [
+            node if node.split else Node(node.parent, node.depth, node.outcome, stop=Stop("a leaf")) for node in nodes
+        ]
+        return GrownTree(ended, self.columns, start.response)
+
+    def _checked(self, branch: Branch) -> Test:
+        test, column = branch.test, self.columns.get(branch.test.column)
+        if column is None or not test.fits(column) or len(branch.children) not in (0, test.children):
+            raise self._grower.fault(f"made a branch by {test.column!r} that does not fit the column, or its children")
+        return test
+
+    def _start(self, max_groups: int | None = None) -> Greedy:
+        return Greedy(self._counter, self._splitter, self._options, replace(self.task, max_groups=max_groups))
+
+    def _in_memory(self) -> MemoryCounter:
+        if not isinstance(self._counter, MemoryCounter):
+            raise needs_rows(f"The grower {self._grower.method.name!r}")
+        return self._counter
