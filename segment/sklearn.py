@@ -78,7 +78,7 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
 
     def _score(self, X: Any) -> pl.DataFrame:
         frame = self._frame(X, fitting=False)
-        return self.model_.score(Table(frame)).frame  # type: ignore[no-any-return]
+        return self.model_._score(Table(frame)).frame  # type: ignore[no-any-return]
 
 
 def _column(values: Array | pl.Series) -> pl.Series:

@@ -36,27 +36,27 @@ class ConfusionRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class Confusion(Model):
     kind = "confusion"
-    record_type = ConfusionRecord
-    record: ConfusionRecord
+    _record_type = ConfusionRecord
+    _record: ConfusionRecord
 
     @cached_property
     def stats(self) -> dict[str, Any]:
-        table = np.array(self.record.table)
-        return classification_measures(table, self.record.event) | {
+        table = np.array(self._record.table)
+        return classification_measures(table, self._record.event) | {
             "n": float(table.sum()),
-            "unknown": sum(self.record.unknown),
+            "unknown": sum(self._record.unknown),
         }
 
     def _tables(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
         def classification() -> pl.DataFrame:
-            frame = classification_frame(np.array(self.record.table), self.record.classes)
-            unknown = whole_counts("unknown", np.array(self.record.unknown))
+            frame = classification_frame(np.array(self._record.table), self._record.classes)
+            unknown = whole_counts("unknown", np.array(self._record.unknown))
             return frame.with_columns(unknown) if unknown.sum() else frame
 
         return {"classification": classification}
 
     def _page(self, min_cell: float) -> Page:
-        record, stats = self.record, self.stats
+        record, stats = self._record, self.stats
         digits = 0 if min_cell else 1
         known = {name: stats[name] for name in LABELS if not np.isnan(stats[name])}
         shown = {LABELS[k]: f"{v:.{digits + 2}g}" if k in _NOT_SHARES else percent(v, digits) for k, v in known.items()}

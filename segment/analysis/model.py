@@ -63,8 +63,8 @@ class Fitted(Result):
     """`predict` gives nulls to a row that lacks a value, or has a category that training never saw."""
 
     kind = "analysis"
-    record_type = AnalysisRecord
-    record: AnalysisRecord
+    _record_type = AnalysisRecord
+    _record: AnalysisRecord
 
     def __init__(
         self, record: AnalysisRecord, source: Path | None = None, own_rows: pl.DataFrame | None = None
@@ -74,7 +74,7 @@ class Fitted(Result):
 
     @property
     def _result(self) -> ResultRecord:
-        return self.record.result
+        return self._record.result
 
     @property
     def scores(self) -> pl.DataFrame:
@@ -83,17 +83,17 @@ class Fitted(Result):
             raise SegmentError("This model holds no scores for its training rows. Use predict, or fit it again.")
         return self._own_rows
 
-    def saved_record(self) -> AnalysisRecord:
-        return msgspec.structs.replace(self.record, result=self._result.without_rows())
+    def _saved_record(self) -> AnalysisRecord:
+        return msgspec.structs.replace(self._record, result=self._result.without_rows())
 
-    def fitted(self, table: Table) -> pl.DataFrame:
-        return self.score(table).frame if self._own_rows is None else self._own_rows
+    def _fitted(self, table: Table) -> pl.DataFrame:
+        return self._score(table).frame if self._own_rows is None else self._own_rows
 
-    def inputs(self) -> list[Column]:
-        return self.record.space.columns + ([self.record.by] if self.record.by else [])
+    def _inputs(self) -> list[Column]:
+        return self._record.space.columns + ([self._record.by] if self._record.by else [])
 
-    def score(self, table: Table) -> Scores:
-        record = self.record
+    def _score(self, table: Table) -> Scores:
+        record = self._record
         method = reconfigure(Analysis, record.method, record.settings, record.plugin)
         if method.method.predict is None:
             raise SegmentError(f"{record.method} cannot place new rows. Fit it on all the rows together.")
@@ -117,7 +117,7 @@ class Fitted(Result):
         return Scores(spread_out(self._columns(found), rows, table.frame.height), table.all_notes([]) + notes)
 
     def _columns(self, found: Floats) -> pl.DataFrame:
-        record, target = self.record, self.record.target
+        record, target = self._record, self._record.target
         if target is None:
             return dimension_columns(found)
         if not target.is_categorical:

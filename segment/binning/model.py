@@ -27,22 +27,22 @@ from segment.sources.scoring import Scores, in_batches, in_engine
 
 class Binning(Model):
     kind = "binning"
-    record_type = BinningRecord
-    record: BinningRecord
+    _record_type = BinningRecord
+    _record: BinningRecord
 
     @cached_property
     def stats(self) -> dict[str, Any]:
-        columns = self.record.columns
+        columns = self._record.columns
         stats = {"columns": len(columns), "columns_cut": sum(bins.test.children > 1 for bins in columns)}
         return stats | {"n": sum(outcome.n for outcome in columns[0].outcomes)}
 
     @property
     def cuts(self) -> dict[str, list[float]]:
         """Each continuous column's cuts. Those of dates count days from 1970."""
-        return {b.column.name: list(b.test.cuts) for b in self.record.columns if not b.column.is_categorical}
+        return {b.column.name: list(b.test.cuts) for b in self._record.columns if not b.column.is_categorical}
 
     def _tables(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
-        record = self.record
+        record = self._record
         groups = [
             (b.column.name, name, b.labels()[i])
             for b in record.columns
@@ -59,23 +59,23 @@ class Binning(Model):
         }
 
     def _page(self, min_cell: float) -> Page:
-        return page_of(self.record, min_cell)
+        return page_of(self._record, min_cell)
 
     @property
     def training_columns(self) -> list[str]:
         """The names of the columns of the table that it was fitted on."""
-        return [*self.record.other_columns, *(column.name for column in self.inputs())]
+        return [*self._record.other_columns, *(column.name for column in self._inputs())]
 
     def lookups(self, into: Output | None = None) -> list[tuple[ColumnBins, pl.Series]]:
         """For exporters: a copy of each column's bins, and each bin's result, named as in `predict`.
 
         The last two results are for a missing value, if training saw none, and for an unseen category.
         """
-        record, into = self.record, into or self.record.options.into
+        record, into = self._record, into or self._record.options.into
         return [(deepcopy(b), b.results(into, record.outcome).alias(b.result_name(into))) for b in record.columns]
 
-    def inputs(self) -> list[Column]:
-        return [bins.column for bins in self.record.columns]
+    def _inputs(self) -> list[Column]:
+        return [bins.column for bins in self._record.columns]
 
     def _place(self, table: Table, columns: list[ColumnBins]) -> tuple[list[Ints], list[Note]]:
         def place(bins: ColumnBins) -> tuple[Ints, list[Note]]:
@@ -85,9 +85,9 @@ class Binning(Model):
         done = in_parallel(place, columns, table.frame.height)
         return [numbers for numbers, _ in done], table.all_notes([]) + [note for _, notes in done for note in notes]
 
-    def score(self, table: Table, into: Output | None = None) -> Scores:
+    def _score(self, table: Table, into: Output | None = None) -> Scores:
         results = [result for _, result in self.lookups(into)]
-        placed, notes = self._place(table, self.record.columns)
+        placed, notes = self._place(table, self._record.columns)
         return Scores(pl.DataFrame([result.gather(at) for result, at in zip(results, placed, strict=True)]), notes)
 
     def transform(self, data: Data, into: Output | None = None, **reading: Any) -> Any:
@@ -100,24 +100,24 @@ class Binning(Model):
             if engine_of(native) != "polars":
                 return in_engine(native, blank, partial(select, self, into=into, in_place=True))
             empty = Table(fetch(native.limit(0)))
-            scored = in_batches(native, blank, partial(self.score, into=into))
+            scored = in_batches(native, blank, partial(self._score, into=into))
             added = scored.collect_schema().names()[empty.frame.width :]
-            binned_names = [empty.resolve(column.name) for column in self.inputs()]
+            binned_names = [empty.resolve(column.name) for column in self._inputs()]
             return scored.with_columns(**dict(zip(binned_names, map(pl.col, added), strict=True))).drop(added)
         table = open_with(data, reading)
-        binned = self._warn_of(self.score(table, into))
-        names_found = [table.resolve(bins.column.name) for bins in self.record.columns]
+        binned = self._warn_of(self._score(table, into))
+        names_found = [table.resolve(bins.column.name) for bins in self._record.columns]
         frame = table.frame if table.typed else interpret(table).frame
         return frame.with_columns(series.alias(name) for series, name in zip(binned, names_found, strict=True))
 
     def stability(self, data: Data, **reading: Any) -> pl.DataFrame:
         """Each column's population stability index between training and `data`, the least stable first."""
-        columns = self.record.columns
+        columns = self._record.columns
         placed, _ = self._place(with_rows(open_with(data, reading)), columns)
         found = {b.column.name: tally(at, len(b.outcomes) + 2) for b, at in zip(columns, placed, strict=True)}
-        return tables.stability_table(self.record, found)
+        return tables.stability_table(self._record, found)
 
-    def remarks_on(self, scores: pl.DataFrame, table: Table) -> Page | None:
+    def _remarks_on(self, scores: pl.DataFrame, table: Table) -> Page | None:
         return stability_page(self.stability(table), scores.height) if scores.height else None
 
     def to_sql(self, table: str, *, dialect: str | None = None, into: Output | None = None) -> str:

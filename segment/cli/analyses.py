@@ -73,7 +73,7 @@ def _fit_with_groups(verb: Callable[..., Model], flag: str, given: Given) -> Non
         raise SegmentError(f"--{flag} takes a column or a saved clustering, and {path} is neither.")
 
     def clusters_of(table: Table) -> pl.Series:
-        scores = clustering.score(table)
+        scores = clustering._score(table)
         tell_notes("While placing rows in clusters", map(str, scores.notes))
         return scores.frame["cluster"]
 

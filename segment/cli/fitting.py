@@ -76,6 +76,6 @@ def fit_and_deliver(
     def write(output: str) -> list[str]:
         if saved is None:
             return stream_scores(model, path, msgspec.structs.replace(options, sample=None), output)[1]
-        return write_rows(saved, model.fitted(saved), output)
+        return write_rows(saved, model._fitted(saved), output)
 
     outputs.deliver(model, write, more=then(model) if then else ())

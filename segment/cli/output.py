@@ -88,7 +88,7 @@ class Outputs:
         if self.picture and not isinstance(model, Tree):
             raise SegmentError("--layout and --depth are for the picture of a tree. Leave them out.")
         if "report" in self.paths:
-            model.complete()
+            model._complete()
         page, remarks = (shown or model).page(self.min_cell), []
         with all_or_none():
             if "draw" in self.paths:

@@ -33,7 +33,7 @@ def _cluster(given: Given) -> None:
 
     def then(model: Clustering) -> list[Model]:
         if "cophenetic" in extras:
-            model.record.notes.append(f"The cophenetic correlation is {model.cophenetic():.3f}.")
+            model._record.notes.append(f"The cophenetic correlation is {model.cophenetic():.3f}.")
         compared: list[Model] = [model.compare(extras["compare"])] if "compare" in extras else []
         return compared + ([model.explain()] if "explain" in extras else [])
 

@@ -30,10 +30,10 @@ def _predict(given: Given) -> None:
     if files_of(given["file"]) and options.sample is None:
         remarks, notes = stream_scores(model, given["file"], options, path)
     else:
-        table = open_table(given["file"], options) if path else model.open(given["file"], options)  # -o keeps the text
-        scores, remarked = model.score(table)
+        table = open_table(given["file"], options) if path else model._open(given["file"], options)  # -o keeps the text
+        scores, remarked = model._score(table)
         notes = list(map(str, remarked))
-        remarks = model.remarks_on(scores, table)
+        remarks = model._remarks_on(scores, table)
         if path:
             notes += write_rows(table, scores, path)
         else:
@@ -52,7 +52,7 @@ def _declare_show(parser: Parser) -> None:
 
 def _show(given: Given) -> None:
     outputs, model = Outputs(given, given.get("data")), load(given["model"])
-    model.complete(given.get("data"))
+    model._complete(given.get("data"))
     outputs.deliver(model)
 
 

@@ -46,7 +46,7 @@ def stream_scores(model: Model, location: str, options: ReadOptions, path: str |
         raise SegmentError(f"The scores for {location} need a file. Name one with -o, ending in .parquet or .csv.")
     form, watcher = format_of(path, _FORMATS, "so many rows"), _Watcher()
     native, blank = scan(location, options)
-    scored = in_batches(native, blank, model.score, watcher)
+    scored = in_batches(native, blank, model._score, watcher)
     with replacing(path, *blank.files) as draft, scanning():
         if Path(path).resolve().is_relative_to(Path(location).resolve()):
             raise SegmentError(f"{path} would become part of the data in {location}. Write it somewhere else.")
@@ -61,4 +61,4 @@ def stream_scores(model: Model, location: str, options: ReadOptions, path: str |
     blank.frame = pl.concat(watcher.kept)
     if watcher.step > 1:
         notes.append(f"Drift was judged on one row in {watcher.step}.")
-    return model.remarks_on(model.score(blank).frame, blank), notes
+    return model._remarks_on(model._score(blank).frame, blank), notes

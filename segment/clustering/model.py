@@ -70,8 +70,8 @@ class Clustering(Model):
     """Methods that take `data=` need the training data: a fitted model has it, and a loaded one must be given it."""
 
     kind = "clustering"
-    record_type = ClusteringRecord
-    record: ClusteringRecord
+    _record_type = ClusteringRecord
+    _record: ClusteringRecord
 
     def __init__(self, record: ClusteringRecord, source: Path | None = None, training: Training | None = None) -> None:
         super().__init__(record, source)
@@ -80,45 +80,45 @@ class Clustering(Model):
     @property
     def labels(self) -> pl.Series:
         """Each training row's cluster: from 1 by falling size, 0 for noise, and null for a row that was left out."""
-        labels = pl.Series("cluster", self.record.fit["labels"], pl.Int64)
+        labels = pl.Series("cluster", self._record.fit["labels"], pl.Int64)
         return labels.set(labels < 0, None)
 
     @property
     def _numbers(self) -> Ints:
         """The labels of the points: the rows that were not left out."""
-        labels: Ints = self.record.fit["labels"]
+        labels: Ints = self._record.fit["labels"]
         return labels[labels >= 0].astype(np.intp)
 
     @property
     def stats(self) -> dict[str, Any]:
         """`silhouette`, `verdict` and the sums of squares are listed once they have been looked up or printed."""
-        record = self.record
+        record = self._record
         stats = _Stats(k=record.k, n=sum(record.sizes), noise=record.sizes[0])
         stats.update((record.quality.stats() if record.quality else {}) | record.fit["stats"] | {"k": record.k})
         stats.compute = self._assess
         return stats
 
     def _assess(self) -> dict[str, Any]:
-        if self.record.quality is None:
+        if self._record.quality is None:
             points = self._training().prepared.points
-            self.record.quality = assess(
-                self._method(settled=True), points, self._numbers - 1, self.record.k, self._request()
+            self._record.quality = assess(
+                self._method(settled=True), points, self._numbers - 1, self._record.k, self._request()
             )
-        return self.record.quality.stats()
+        return self._record.quality.stats()
 
     def _profile(self) -> Contents:
-        if self.record.profile is None:
+        if self._record.profile is None:
             sample = self._training().prepared.sample
             profile, tests = describe(
-                sample.features if self.record.has_columns else [], self._numbers - 1, self.record.k, sample.frequency
+                sample.features if self._record.has_columns else [], self._numbers - 1, self._record.k, sample.frequency
             )
-            self.record.profile = Contents(profile=profile, tests=tests)
-        return self.record.profile
+            self._record.profile = Contents(profile=profile, tests=tests)
+        return self._record.profile
 
     def _tables(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
         def clusters() -> pl.DataFrame:
             self._profile()
-            return presentation.clusters_table(self.record)
+            return presentation.clusters_table(self._record)
 
         tables: dict[str, Callable[[], pl.DataFrame]] = {
             "clusters": clusters,
@@ -126,14 +126,14 @@ class Clustering(Model):
         }
         tables |= {
             "importance": lambda: self._profile()["tests"]["column", "strength"],
-            "left_out": self.record.omissions.table,
+            "left_out": self._record.omissions.table,
         }
-        if "linkage" in self.record.fit.items:
+        if "linkage" in self._record.fit.items:
             tables["merges"] = lambda: hierarchy.schedule(self.linkage)
-        return tables | builders_of(self.record.fit["parts"])
+        return tables | builders_of(self._record.fit["parts"])
 
-    def complete(self, data: Data = None) -> None:
-        if (data is not None or self._held) and self.record.stability is None and self.record.k > 1:
+    def _complete(self, data: Data = None) -> None:
+        if (data is not None or self._held) and self._record.stability is None and self._record.k > 1:
             self.stability(data=data)
 
     def save(self, path: PathLike) -> None:
@@ -142,12 +142,12 @@ class Clustering(Model):
             self._assess()
         super().save(path)
 
-    def saved_record(self) -> ClusteringRecord:
+    def _saved_record(self) -> ClusteringRecord:
         self._profile()
         fit = Contents(
-            **self.record.fit.items | {"parts": [part for part in self.record.fit["parts"] if not part.rows]}
+            **self._record.fit.items | {"parts": [part for part in self._record.fit["parts"] if not part.rows]}
         )
-        return msgspec.structs.replace(self.record, fit=fit)
+        return msgspec.structs.replace(self._record, fit=fit)
 
     def _page(self, min_cell: float) -> Page:
         self._profile()
@@ -159,18 +159,18 @@ class Clustering(Model):
         if names and len(names) <= _MOST_NAMED:
             lists = [
                 listed(name for name, n in zip(names, self._numbers, strict=True) if n == k)
-                for k in range(1, self.record.k + 1)
+                for k in range(1, self._record.k + 1)
             ]
             members = Sheet(
                 "members", "Members", frame_of(cluster=range(1, len(lists) + 1), members=lists), printed=True, rows=True
             )
-        return presentation.page_of(self.record, shown, members, min_cell)
+        return presentation.page_of(self._record, shown, members, min_cell)
 
-    def chart_makers(self, min_cell: float) -> Mapping[str, Callable[[], Chart]]:
-        return {**super().chart_makers(min_cell), **self._charts(min_cell)}
+    def _chart_makers(self, min_cell: float) -> Mapping[str, Callable[[], Chart]]:
+        return {**super()._chart_makers(min_cell), **self._charts(min_cell)}
 
     def _charts(self, min_cell: float) -> dict[str, Callable[[], Chart]]:
-        record, numbers, found = self.record, self._numbers, {}
+        record, numbers, found = self._record, self._numbers, {}
         if "linkage" in record.fit.items and len(self.linkage):
             names = None if min_cell or len(numbers) != len(self.linkage) + 1 else self._names()
             found["dendrogram"] = partial(charts.dendrogram, self.linkage, record.fit["leaf_numbers"], names, min_cell)
@@ -192,13 +192,13 @@ class Clustering(Model):
         return found  # type: ignore[return-value]
 
     def _names(self) -> list[str] | None:
-        if self.record.options.between == "columns":
-            return [term.name for term in self.record.space.terms]
+        if self._record.options.between == "columns":
+            return [term.name for term in self._record.space.terms]
         names = self._held and self._held.prepared.names
         return None if names is None else names.cast(pl.String).fill_null("").to_list()  # type: ignore[union-attr]
 
     def _assigned(self, points: Points, covariates: Points | None) -> Array:
-        record, fit = self.record, self.record.fit.items
+        record, fit = self._record, self._record.fit.items
         centres = Centres(*fit["centres"]) if "centres" in fit else None
         own_labels = np.append(-1, np.argsort(record.numbers))  # by final number, where 0 is noise
         rows = (fit["rows"], own_labels[fit["leaf_numbers"]]) if "rows" in fit else None
@@ -207,11 +207,11 @@ class Clustering(Model):
             points = replace(points, metric=FittedMetric(measure, points, fit["learned"]))
         return assign(self._method() if fit["assigns"] else None, points, covariates, fit["state"], centres, rows)
 
-    def inputs(self) -> list[Column]:
-        return self.record.space.columns + (self.record.covariates.columns if self.record.covariates else [])
+    def _inputs(self) -> list[Column]:
+        return self._record.space.columns + (self._record.covariates.columns if self._record.covariates else [])
 
-    def score(self, table: Table) -> Scores:
-        record = self.record
+    def _score(self, table: Table) -> Scores:
+        record = self._record
         if not record.has_columns:
             raise SegmentError("These clusters were not made from columns of values, so they cannot place new rows.")
         points, notes = record.space.conform(table)
@@ -233,10 +233,12 @@ class Clustering(Model):
             spread_out(pl.DataFrame(columns), usable, table.frame.height), [*table.all_notes([]), *notes, *more]
         )
 
-    def fitted(self, table: Table) -> pl.DataFrame:
-        if self.record.options.between == "columns":
+    def _fitted(self, table: Table) -> pl.DataFrame:
+        if self._record.options.between == "columns":
             raise SegmentError("Columns were clustered, so there is nothing to add to the rows. Use --report.")
-        return self.score(table).frame.with_columns(self.labels) if self.record.fit["soft"] else self.labels.to_frame()
+        return (
+            self._score(table).frame.with_columns(self.labels) if self._record.fit["soft"] else self.labels.to_frame()
+        )
 
     def to_sql(self, table: str, *, dialect: str | None = None) -> str:
         """For a clustering by centres: a SELECT that adds `cluster` to a table."""
@@ -244,7 +246,7 @@ class Clustering(Model):
 
     def nearest_centre(self) -> NearestCentre:
         """For exporters: the rule by which a clustering by centres places a row."""
-        return self.record.nearest_centre()
+        return self._record.nearest_centre()
 
     def stability(self, resamples: int = 20, *, data: Data = None) -> pl.DataFrame:
         """Each cluster's mean Jaccard overlap with its best match when half the rows are clustered again."""
@@ -253,15 +255,15 @@ class Clustering(Model):
         points = self._training(data).prepared.points
         found = np.ma.masked_invalid(
             resampled_jaccard(
-                self._method(settled=True), points, self._numbers - 1, self.record.k, self._request(), resamples
+                self._method(settled=True), points, self._numbers - 1, self._record.k, self._request(), resamples
             )
         )
         frame = frame_of(
-            cluster=range(1, self.record.k + 1),
+            cluster=range(1, self._record.k + 1),
             jaccard=found.mean(0).filled(np.nan),
             dissolved=(found <= 0.5).mean(0).filled(np.nan),
         )
-        self.record.stability = Contents(frame=frame)
+        self._record.stability = Contents(frame=frame)
         return frame
 
     def compare(self, columns: Names, *, data: Data = None, **levels: Any) -> Result:
@@ -290,7 +292,7 @@ class Clustering(Model):
         return Result.of(
             outside_page(*describe(sample.features, self._numbers - 1, record.k, frequency), list(own), notes),
             {"k": record.k},
-            self.source,
+            self._source,
         )
 
     def explain(self, *, data: Data = None, **settings: Any) -> Tree:
@@ -322,19 +324,19 @@ class Clustering(Model):
     @property
     def linkage(self) -> Floats:
         """A hierarchy's merges, in scipy's form."""
-        if "linkage" not in self.record.fit.items:
-            raise SegmentError(f"{self.record.method} builds no hierarchy. Use method='hierarchical' or 'diana'.")
-        return self.record.fit["linkage"]  # type: ignore[no-any-return]
+        if "linkage" not in self._record.fit.items:
+            raise SegmentError(f"{self._record.method} builds no hierarchy. Use method='hierarchical' or 'diana'.")
+        return self._record.fit["linkage"]  # type: ignore[no-any-return]
 
     def cophenetic(self, *, data: Data = None) -> float:
         """The correlation between the rows' distances and the heights at which they join."""
         return hierarchy.cophenetic_correlation(
-            self.linkage, replace(self._training(data).prepared.points, values=self.record.fit["rows"])
+            self.linkage, replace(self._training(data).prepared.points, values=self._record.fit["rows"])
         )
 
     def cut(self, k: int | None = None, *, height: float | None = None, data: Data = None) -> "Clustering":
         """The same hierarchy, cut into `k` clusters or at a `height`, without refitting."""
-        linkage, record, training = self.linkage, self.record, self._training(data)
+        linkage, record, training = self.linkage, self._record, self._training(data)
         if (k is None) == (height is None) or k not in (None, *range(1, len(linkage) + 2)):
             raise SegmentError(f"Give either a height, or a k from 1 to {len(linkage) + 1:,}.")
         leaves = hierarchy.cut_into(linkage, k) if k else hierarchy.cut_at(linkage, height or 0)
@@ -356,7 +358,7 @@ class Clustering(Model):
             "quality": None,
             "stability": None,
         }
-        return Clustering(msgspec.structs.replace(record, **changes), self.source, training)
+        return Clustering(msgspec.structs.replace(record, **changes), self._source, training)
 
     def draw(self, path: PathLike, *, min_cell: float = 0) -> None:
         """Write a hierarchy's dendrogram through Graphviz, as `.svg`, `.png`, `.pdf` or `.dot`."""
@@ -364,25 +366,25 @@ class Clustering(Model):
 
         if not len(self.linkage):
             raise SegmentError("A single row has no dendrogram.")
-        write_dendrogram(self._charts(min_cell)["dendrogram"](), path, self.source)
+        write_dendrogram(self._charts(min_cell)["dendrogram"](), path, self._source)
 
     def _by_rows(self) -> ClusteringRecord:
-        if not self.record.has_columns:
+        if not self._record.has_columns:
             raise SegmentError("These clusters were not made from columns of values, so there are no columns to use.")
-        return self.record
+        return self._record
 
     def _method(self, settled: bool = False) -> Configured[Clusterer]:
-        record = self.record
+        record = self._record
         return reconfigure(
             Clusterer, record.method, record.settings | (record.fit["settled"] if settled else {}), record.plugin
         )
 
     def _request(self) -> Request:
-        return Request(self.record.k, self.record.k, self.record.seed, self._training().covariates)
+        return Request(self._record.k, self._record.k, self._record.seed, self._training().covariates)
 
     def _training(self, data: Data = None) -> Training:
         if data is not None:
-            self._held = training_of(self.record, load_table(data, self.record.reading), self._method().method)
+            self._held = training_of(self._record, load_table(data, self._record.reading), self._method().method)
         if self._held is None:
             raise SegmentError(
                 "This needs the training rows, which a saved model lacks. Give them with data= (--data)."

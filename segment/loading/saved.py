@@ -58,7 +58,7 @@ def load(path: PathLike) -> Model:
             else migrated(envelope.model, envelope.kind, envelope.format_version)
         )
         return kind(
-            msgspec.json.decode(record, type=kind.record_type, dec_hook=lambda _, value: Contents(**unpacked(value)))
+            msgspec.json.decode(record, type=kind._record_type, dec_hook=lambda _, value: Contents(**unpacked(value)))
         )
     except (msgspec.DecodeError, ValueError, KeyError, TypeError, PolarsError) as error:
         raise SegmentError(f"{path} is damaged ({error}). Save the model again.") from error

@@ -59,11 +59,11 @@ class Model(ABC):
     """A model is a record of plain data, which is all that is saved, and the views derived from it."""
 
     kind: ClassVar[str]
-    record_type: ClassVar[type[msgspec.Struct]]
+    _record_type: ClassVar[type[msgspec.Struct]]
 
     def __init__(self, record: Any, source: Path | None = None) -> None:
-        self.record = record
-        self.source = source  # the file it was fitted on, which no output may replace
+        self._record = record
+        self._source = source  # the file it was fitted on, which no output may replace
 
     @property
     @abstractmethod
@@ -86,37 +86,37 @@ class Model(ABC):
             page = replace(page, reading=["The notes on reading the file quote its cells, so they are left out."])
         return page
 
-    def complete(self, data: Data = None) -> None:  # noqa: B027
+    def _complete(self, data: Data = None) -> None:  # noqa: B027
         """Compute the costly diagnostics that a report shows, if the training data is at hand."""
 
-    def saved_record(self) -> msgspec.Struct:
-        return self.record  # type: ignore[no-any-return]
+    def _saved_record(self) -> msgspec.Struct:
+        return self._record  # type: ignore[no-any-return]
 
-    def score(self, table: Table) -> Scores:
+    def _score(self, table: Table) -> Scores:
         raise SegmentError(
             f"A result of the kind {self.kind!r} cannot score rows. Use a tree, bins, clusters or a fitted analysis."
         )
 
-    def inputs(self) -> Iterable[Column]:
+    def _inputs(self) -> Iterable[Column]:
         """The columns that scoring reads."""
         return ()
 
-    def open(self, data: Data, options: ReadOptions) -> Table:
+    def _open(self, data: Data, options: ReadOptions) -> Table:
         """Data to be scored. A large file's numbers are parsed as it is read, unless their spelling could matter."""
-        names = [name for c in self.inputs() if c.kind == "text" for name in (*c.categories, *c.spellings)]
+        names = [name for c in self._inputs() if c.kind == "text" for name in (*c.categories, *c.spellings)]
         like_numbers = any(as_code(name.strip()) for name in names)
-        return open_table(data, options, typed=not like_numbers and all(c.decimal != "," for c in self.inputs()))
+        return open_table(data, options, typed=not like_numbers and all(c.decimal != "," for c in self._inputs()))
 
-    def fitted(self, table: Table) -> pl.DataFrame:
+    def _fitted(self, table: Table) -> pl.DataFrame:
         """The results for the table that the model was fitted on."""
-        return self.score(table).frame
+        return self._score(table).frame
 
-    def chart_makers(self, min_cell: float) -> Mapping[str, Callable[[], Chart]]:
+    def _chart_makers(self, min_cell: float) -> Mapping[str, Callable[[], Chart]]:
         """Every chart that `plot` offers."""
         charts = self.page(min_cell).charts
         return {name: partial(charts.__getitem__, name) for name in charts}
 
-    def remarks_on(self, scores: pl.DataFrame, table: Table) -> Page | None:
+    def _remarks_on(self, scores: pl.DataFrame, table: Table) -> Page | None:
         """How scored rows compare with those of training."""
         return None
 
@@ -139,9 +139,9 @@ class Model(ABC):
         if is_lazy(data) and reading.get("sample") is None:
             native, blank = scan(data, checked_reading(reading))
             if engine_of(native) == "polars":
-                return in_batches(native, blank, self.score)
+                return in_batches(native, blank, self._score)
             return in_engine(native, blank, partial(select, self))
-        return self._warn_of(self.score(self.open(data, checked_reading(reading))))
+        return self._warn_of(self._score(self._open(data, checked_reading(reading))))
 
     @staticmethod
     def _warn_of(scores: Scores) -> pl.DataFrame:
@@ -151,7 +151,7 @@ class Model(ABC):
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, which `segment.load` reads."""
-        save(self.kind, self.saved_record(), path, self.source)
+        save(self.kind, self._saved_record(), path, self._source)
 
     def export(self, path: PathLike, **settings: Any) -> None:
         """Write the model for another program, through the exporter that takes the file's suffix.
@@ -163,7 +163,7 @@ class Model(ABC):
         **settings
             The exporter's own. Those of SQL are `table`, `dialect` and, for bins, `into`.
         """
-        export(self, path, settings, self.source)
+        export(self, path, settings, self._source)
 
     def report(self, path: PathLike, *, data: Data = None, min_cell: float = 0) -> None:
         """Write an `.html` page or an `.xlsx` workbook. `min_cell` masks counts below it.
@@ -171,16 +171,16 @@ class Model(ABC):
         A loaded model needs its training `data` for the held-out figures that were not computed before saving.
         """
         format_of(path, reports.FORMATS, "a report")
-        check_destination(path, self.source)
-        self.complete(data)
+        check_destination(path, self._source)
+        self._complete(data)
         reports.write_report(self.page(min_cell), path)
 
     def plot(self, kind: str | None = None, *, data: Data = None, min_cell: float = 0) -> "Figure":
         """One of the model's charts, as a matplotlib figure; the first, if no kind is named."""
         from segment.render.charts import figure_of
 
-        self.complete(data)
-        makers = self.chart_makers(min_cell)
+        self._complete(data)
+        makers = self._chart_makers(min_cell)
         if not makers or (kind is not None and kind not in makers):
             raise unknown("chart", kind, makers, f" for this {self.kind}")
         return figure_of(makers[kind or next(iter(makers))]())
@@ -197,7 +197,7 @@ class Model(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds what a saved file does, and never the training data."""
-        return {"record": self.saved_record()}
+        return {"record": self._saved_record()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         type(self).__init__(self, state["record"])

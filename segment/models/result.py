@@ -37,7 +37,7 @@ class ResultRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class Result(Model):
     kind = "result"
-    record_type: ClassVar[type[msgspec.Struct]] = ResultRecord
+    _record_type: ClassVar[type[msgspec.Struct]] = ResultRecord
 
     @classmethod
     def of(cls, page: Page, stats: Mapping[str, Any], source: Path | None = None) -> Self:
@@ -45,13 +45,13 @@ class Result(Model):
 
     @property
     def _result(self) -> ResultRecord:
-        return self.record  # type: ignore[no-any-return]
+        return self._record  # type: ignore[no-any-return]
 
     @property
     def stats(self) -> dict[str, Any]:
         return self._result.stats.items
 
-    def saved_record(self) -> msgspec.Struct:
+    def _saved_record(self) -> msgspec.Struct:
         return self._result.without_rows()
 
     def _tables(self) -> Mapping[str, Callable[[], pl.DataFrame]]:

@@ -30,7 +30,7 @@ class _Checks:
     def _results(self, model: Model, rows: pl.DataFrame) -> pl.DataFrame:
         if self.trial.table:
             return model.tables[self.trial.table].select(pl.col(pl.Float64)).head(2)
-        return model.score(Table(rows)).frame
+        return model._score(Table(rows)).frame
 
     def _agree(self, other: Model, problem: str) -> None:
         ours, theirs = (self._results(model, self.data) for model in (self._model, other))
@@ -61,7 +61,7 @@ class _Checks:
         strange = blanked.with_columns(pl.col(pl.String).reverse().str.reverse(), pl.col(pl.Float64) * 1000)
         for model in (self._model, self.trial.fit(blanked)):
             for rows in () if self.trial.table else (blanked, strange):
-                scores = model.score(Table(rows)).frame
+                scores = model._score(Table(rows)).frame
                 _require(scores.height == rows.height, "scoring did not give one row for each input row")
                 _require(self.trial.all_scored(scores), "some rows with missing or unseen values got no result")
 

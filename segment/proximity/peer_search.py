@@ -49,7 +49,7 @@ class Peers(Result):
             raise SegmentError("A list of peers is made of single rows, so it cannot be masked. Leave min_cell out.")
         return super()._page(min_cell)
 
-    def fitted(self, table: Table) -> pl.DataFrame:
+    def _fitted(self, table: Table) -> pl.DataFrame:
         assert self._every_row is not None
         return self._every_row
 

@@ -58,22 +58,22 @@ class Distances(Model):
     """`condensed` holds the measure's own values, in the order of scipy's `pdist`."""
 
     kind = "distances"
-    record_type = DistancesRecord
-    record: DistancesRecord
+    _record_type = DistancesRecord
+    _record: DistancesRecord
 
     @property
     def condensed(self) -> Floats:
-        return self.record.values["condensed"]  # type: ignore[no-any-return]
+        return self._record.values["condensed"]  # type: ignore[no-any-return]
 
     @property
     def names(self) -> list[str]:
-        return self.record.names or [f"row {i + 1}" for i in range(self.record.size)]
+        return self._record.names or [f"row {i + 1}" for i in range(self._record.size)]
 
     def square(self, size: int | None = None) -> Floats:
         """The matrix, or its first `size` rows and columns."""
-        n = self.record.size
+        n = self._record.size
         size = min(size or n, n)
-        found = np.diag(self.record.values["diagonal"][:size])
+        found = np.diag(self._record.values["diagonal"][:size])
         for i in range(size):
             at = i * (2 * n - i - 1) // 2
             found[i, i + 1 :] = found[i + 1 :, i] = self.condensed[at : at + size - i - 1]
@@ -83,14 +83,14 @@ class Distances(Model):
     def stats(self) -> dict[str, Any]:
         known = self.condensed[~np.isnan(self.condensed)]
         stats: dict[str, Any] = {
-            "n": self.record.size,
+            "n": self._record.size,
             "pairs": len(self.condensed),
             "undefined": len(self.condensed) - len(known),
         }
         return stats | {name: float(getattr(known, name)()) if len(known) else None for name in ("min", "mean", "max")}
 
     def _pairs(self, chosen: np.ndarray) -> pl.DataFrame:
-        n, names = self.record.size, pl.Series(self.names)
+        n, names = self._record.size, pl.Series(self.names)
         starts = np.arange(n) * (2 * n - np.arange(n) - 1) // 2
         first = np.searchsorted(starts, chosen, "right") - 1
         return frame_of(
@@ -98,7 +98,7 @@ class Distances(Model):
         )
 
     def _closest(self) -> pl.DataFrame:
-        keys = -self.condensed if self.record.similarity else self.condensed
+        keys = -self.condensed if self._record.similarity else self.condensed
         chosen = np.sort(np.argpartition(keys, _CLOSEST)[:_CLOSEST]) if len(keys) > _CLOSEST else np.arange(len(keys))
         return self._pairs(chosen[np.argsort(keys[chosen], kind="stable")])
 
@@ -119,15 +119,15 @@ class Distances(Model):
             "matrix": self._matrix,
         }
 
-    def fitted(self, table: Table) -> pl.DataFrame:
-        if table.frame.height != self.record.size:
+    def _fitted(self, table: Table) -> pl.DataFrame:
+        if table.frame.height != self._record.size:
             raise SegmentError(
                 "These distances are not between the file's rows, so they cannot be added to it. Use --report."
             )
         return self._matrix()
 
     def _page(self, min_cell: float) -> Page:
-        record, stats, names = self.record, self.stats, self.names[:_MOST_DRAWN]
+        record, stats, names = self._record, self.stats, self.names[:_MOST_DRAWN]
         noun = "similarities" if record.similarity else "distances"
         rows = [Series(name, names, row.tolist()) for name, row in zip(names, self.square(_MOST_DRAWN), strict=True)]
         title = noun.title() + (f" among the first {_MOST_DRAWN}" if record.size > _MOST_DRAWN else "")

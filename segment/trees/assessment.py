@@ -20,31 +20,31 @@ class Validation(Model):
     """A tree's figures on rows that it was not grown on."""
 
     kind = "validation"
-    record_type = TreeRecord
-    record: TreeRecord
+    _record_type = TreeRecord
+    _record: TreeRecord
 
     @property
     def _held_out(self) -> HeldOut:
-        assert self.record.held_out is not None
-        return self.record.held_out
+        assert self._record.held_out is not None
+        return self._record.held_out
 
-    def saved_record(self) -> TreeRecord:
-        return self.record.for_saving()
+    def _saved_record(self) -> TreeRecord:
+        return self._record.for_saving()
 
     @cached_property
     def stats(self) -> dict[str, Any]:
         held_out = self._held_out
         stats: dict[str, Any] = {"risk": held_out.risk, "risk_se": held_out.risk_se, "n": held_out.n}
         stats |= {"folds": held_out.folds, "baseline_risk": held_out.baseline_risk}
-        return stats | dict(TreeTables(self.record).held_out_account.stats)
+        return stats | dict(TreeTables(self._record).held_out_account.stats)
 
     def _tables(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
-        view = TreeTables(self.record)
+        view = TreeTables(self._record)
         own = {name: frame.clone for name, frame in view.held_out_account.tables.items()}
         return {"segments": view.segments, "splits": view.splits, **own}
 
     def _page(self, min_cell: float) -> Page:
-        view, held_out = TreeTables(self.record, min_cell), self._held_out
+        view, held_out = TreeTables(self._record, min_cell), self._held_out
         page, account = page_of(view), view.held_out_account
         parts = [replace(sheet, printed=True) for sheet in page.sheets if sheet.name in ("segments", "splits")]
         return Page(

@@ -46,8 +46,8 @@ class Tree(Model):
     """Methods that take `data=` need the training data: a fitted tree has it, and a loaded one must be given it."""
 
     kind = "tree"
-    record_type = TreeRecord
-    record: TreeRecord
+    _record_type = TreeRecord
+    _record: TreeRecord
 
     def __init__(self, record: TreeRecord, source: Path | None = None, sample: Sample | None = None) -> None:
         super().__init__(record, source)
@@ -56,54 +56,54 @@ class Tree(Model):
     @cached_property
     def stats(self) -> dict[str, Any]:
         """Training figures; `validate` gives held-out ones."""
-        view, tree = TreeTables(self.record), self._structure
+        view, tree = TreeTables(self._record), self._structure
         risk, error = view.risk()
         stats: dict[str, Any] = {"risk": risk, "risk_se": error, "leaves": len(tree.leaves), "nodes": len(tree.nodes)}
         stats |= {"depth": tree.nodes[-1].depth, "n": float(tree.n[0])}
-        return stats | {"rows_left_out": sum(self.record.omissions.rows.values()), **view.account.stats}
+        return stats | {"rows_left_out": sum(self._record.omissions.rows.values()), **view.account.stats}
 
     def _tables(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
-        view = TreeTables(self.record)
+        view = TreeTables(self._record)
         names = ["nodes", "segments", "splits", "importance", "surrogates", "predictors", "pruning"]
         own = {name: frame.clone for name, frame in view.account.tables.items()}
-        return {**{name: getattr(view, name) for name in names}, **own, "left_out": self.record.omissions.table}
+        return {**{name: getattr(view, name) for name in names}, **own, "left_out": self._record.omissions.table}
 
     def _page(self, min_cell: float) -> Page:
-        return page_of(TreeTables(self.record, min_cell))
+        return page_of(TreeTables(self._record, min_cell))
 
-    def saved_record(self) -> TreeRecord:
-        return self.record.for_saving()
+    def _saved_record(self) -> TreeRecord:
+        return self._record.for_saving()
 
     @property
     def nodes(self) -> tuple[Node, ...]:
         """Read-only, and breadth first: a node's id is its place."""
-        return tuple(self.record.nodes)
+        return tuple(self._record.nodes)
 
     @property
     def columns(self) -> dict[str, Column]:
         """Copies of the columns that some split or surrogate asks about, by name."""
-        return {column.name: deepcopy(column) for column in self.inputs()}
+        return {column.name: deepcopy(column) for column in self._inputs()}
 
     @property
     def predictions(self) -> pl.DataFrame:
         """A row for each node: what `predict` gives a row that ends there."""
-        saved = self.record.predictions
-        return cast(pl.DataFrame, saved["frame"]).clone() if saved else self.record.grown().predictions()
+        saved = self._record.predictions
+        return cast(pl.DataFrame, saved["frame"]).clone() if saved else self._record.grown().predictions()
 
     @property
     def training_columns(self) -> list[str]:
-        return [*self.record.other_columns, *self._structure.columns]
+        return [*self._record.other_columns, *self._structure.columns]
 
-    def inputs(self) -> list[Column]:
+    def _inputs(self) -> list[Column]:
         return [self._structure.columns[name] for name in self._structure.used()]
 
-    def score(self, table: Table) -> Scores:
+    def _score(self, table: Table) -> Scores:
         tree = self._structure
         needed = dict.fromkeys(node.split.test.column for node in tree.nodes if node.split)
         if len(lacking := [name for name in needed if not table.match(name)]) > 1:
             raise SegmentError(f"The tree needs the columns {quoted(lacking, most=20)}, which {table.name} lacks.")
         table, absent = self._with_surrogate_columns(table, needed)
-        features = in_parallel(lambda column: conform(column, table, True), self.inputs(), table.frame.height)
+        features = in_parallel(lambda column: conform(column, table, True), self._inputs(), table.frame.height)
         leaf, fell_back = tree.assign(values_of(features), table.frame.height)
         for feature in features:
             if feature.doubtful is not None:
@@ -124,12 +124,12 @@ class Tree(Model):
         blanks = [pl.lit(None, pl.String).alias(name) for name in absent]
         return replace(table, frame=table.frame.with_columns(blanks)) if absent else table, absent
 
-    def remarks_on(self, scores: pl.DataFrame, table: Table) -> Page:
-        return drift_page(TreeTables(self.record), scores)
+    def _remarks_on(self, scores: pl.DataFrame, table: Table) -> Page:
+        return drift_page(TreeTables(self._record), scores)
 
     def drift(self, data: Data, **reading: Any) -> pl.DataFrame:
         """Each segment's share in training and in `data`. `psi` sums to the population stability index."""
-        return TreeTables(self.record).drift(self.score(with_rows(open_with(data, reading))).frame["node"])
+        return TreeTables(self._record).drift(self._score(with_rows(open_with(data, reading))).frame["node"])
 
     def draw(
         self,
@@ -144,7 +144,7 @@ class Tree(Model):
 
         diagram = self.page(min_cell).diagram
         assert diagram is not None
-        write_picture(diagram, path, layout, depth, self.source)
+        write_picture(diagram, path, layout, depth, self._source)
 
     def to_sql(self, table: str, *, dialect: str | None = None) -> str:
         """A SELECT that adds the columns of `predict` to a table, in one of sqlglot's dialects."""
@@ -157,7 +157,7 @@ class Tree(Model):
 
         The tree keeps the result, and shows it from then on. Further keywords are those of `read`, for `test`.
         """
-        record = self.record
+        record = self._record
         if test is not None and folds is not None:
             raise SegmentError("Give either folds= or test=, not both.")
         if test is not None:
@@ -168,7 +168,7 @@ class Tree(Model):
             }
             table = open_with(test, kept | reading)
             table, _ = self._with_surrogate_columns(table, [n.split.test.column for n in record.nodes if n.split])
-            sample, left_out = conform_sample(table, record.recipe.roles, record.outcome.setup.columns, self.inputs())
+            sample, left_out = conform_sample(table, record.recipe.roles, record.outcome.setup.columns, self._inputs())
             notes = [f"Left out {counted(n, 'test row')} with {reason}." for reason, n in left_out.items()]
             notes += [f"In the test sample, {note}" for feature in sample.features for note in feature.notes]
             held_out = on_test_sample(record.grown(), sample, table.notes + notes)
@@ -183,18 +183,18 @@ class Tree(Model):
                 int(min(FOLDS, max(2, sample.cases))) if folds is None else folds,
                 plan.options.seed if seed is None else checked(TreeOptions, {"seed": seed}).seed,
             )
-        self.record = msgspec.structs.replace(record, held_out=held_out)
-        return Validation(self.record, self.source)
+        self._record = msgspec.structs.replace(record, held_out=held_out)
+        return Validation(self._record, self._source)
 
-    def complete(self, data: Data = None) -> None:
+    def _complete(self, data: Data = None) -> None:
         at_hand = data is not None or self._sample is not None
-        if at_hand and self.record.held_out is None and not self.record.edits and self._structure.n[0] >= 2:
+        if at_hand and self._record.held_out is None and not self._record.edits and self._structure.n[0] >= 2:
             self.validate(data=data)
 
     def competitors(self, node: int = 0, *, data: Data = None) -> pl.DataFrame:
         """The best split of a node by each predictor, strongest first."""
         return steering.competitors(
-            self.record.grown(), self._grower(data), steering.node_number(self._structure, node)
+            self._record.grown(), self._grower(data), steering.node_number(self._structure, node)
         )
 
     def prune(
@@ -214,14 +214,14 @@ class Tree(Model):
             if se is not None or cp is not None:
                 raise SegmentError("Give either a node, or se= or cp=, not both.")
             nodes = [steering.node_number(self._structure, n) for n in (node if isinstance(node, Iterable) else [node])]
-            pruned = self.record.grown().cut_back(nodes, "pruned by hand")
+            pruned = self._record.grown().cut_back(nodes, "pruned by hand")
             return self._edited(pruned, f"pruned at node {listed(map(str, nodes))}")
         self._refuse_if_edited("pruned by cost and complexity", "Prune it first, and then make your changes.")
         changes = {"cp": cp} if cp is not None and se is None else {"cp": cp, "prune": 1.0 if se is None else se}
-        options = checked(TreeOptions, msgspec.to_builtins(self.record.recipe.options) | changes)
-        recipe = msgspec.structs.replace(self.record.recipe, options=options)
+        options = checked(TreeOptions, msgspec.to_builtins(self._record.recipe.options) | changes)
+        recipe = msgspec.structs.replace(self._record.recipe, options=options)
         tree, steps = recipe.plan().fit(self._counter(data))
-        return Tree(self.record.with_tree(tree, recipe=recipe, pruning=steps), self.source, self._sample)
+        return Tree(self._record.with_tree(tree, recipe=recipe, pruning=steps), self._source, self._sample)
 
     def split(
         self,
@@ -237,27 +237,27 @@ class Tree(Model):
         name = Table(pl.DataFrame(schema=list(grower.columns))).match(column)
         if name is None:
             raise unknown("predictor", column, grower.columns, " in this tree")
-        tree = steering.split_by_hand(self.record.grown(), grower, node, name, cuts, groups)
+        tree = steering.split_by_hand(self._record.grown(), grower, node, name, cuts, groups)
         return self._edited(tree, f"split node {node} by {name}")
 
     def _edited(self, tree: GrownTree, edit: str) -> "Tree":
-        record = self.record.with_tree(tree, edits=[*self.record.edits, edit], pruning=[])
-        return Tree(record, self.source, self._sample)
+        record = self._record.with_tree(tree, edits=[*self._record.edits, edit], pruning=[])
+        return Tree(record, self._source, self._sample)
 
     def _refuse_if_edited(self, what: str, remedy: str) -> None:
-        if self.record.edits:
+        if self._record.edits:
             raise SegmentError(f"A tree changed by hand cannot be regrown, so it cannot be {what}. {remedy}")
 
     def _counter(self, data: Data) -> MemoryCounter:
-        return MemoryCounter(self._training(data), self.record.outcome.response())
+        return MemoryCounter(self._training(data), self._record.outcome.response())
 
     def _grower(self, data: Data) -> Greedy:
-        plan, counter = self.record.recipe.plan(), self._counter(data)
+        plan, counter = self._record.recipe.plan(), self._counter(data)
         return Greedy(counter, plan.splitter, plan.options, plan.growth(counter).task)
 
     def _training(self, data: Data) -> Sample:
         if data is not None:
-            record = self.record
+            record = self._record
             table = load_table(data, record.recipe.reading)
             names = tuple(table.resolve(column.name) for column in record.predictors)
             roles = msgspec.structs.replace(record.recipe.roles, columns=names, exclude=())
@@ -276,7 +276,7 @@ class Tree(Model):
         return self._sample
 
     def _was_grown_on(self, sample: Sample) -> bool:
-        record, tree = self.record, replace(self.record.grown(), columns=sample.columns)
+        record, tree = self._record, replace(self._record.grown(), columns=sample.columns)
         levels = (
             [(column.name, column.level) for column in each] for each in (sample.columns.values(), record.predictors)
         )

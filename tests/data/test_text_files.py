@@ -232,7 +232,7 @@ def test_a_large_file_scores_as_its_frame_does(tmp_path, monkeypatch, students, 
     data.write_csv(path := tmp_path / "s.csv")
     monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
     assert tree.predict(path).equals(tree.predict(data))
-    assert tree.open(path, ReadOptions()).frame["age"].dtype == (pl.Int64 if codes[0] == "A" else pl.String)
+    assert tree._open(path, ReadOptions()).frame["age"].dtype == (pl.Int64 if codes[0] == "A" else pl.String)
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def cart(data, target="y", **settings):
 
 
 def splits(tree):
-    return [node for node in tree.grown.nodes if node.split]
+    return [node for node in tree._record.grown().nodes if node.split]
 
 
 def way(test):
@@ -119,7 +119,7 @@ def way(test):
 def assert_same(first, second):
     assert len(splits(first)) > 2
     assert [node.split.tests for node in splits(first)] == [node.split.tests for node in splits(second)]
-    assert first.grown.n == pytest.approx(second.grown.n)
+    assert first._record.grown().n == pytest.approx(second._record.grown().n)
 
 
 def mixed(seed, target, rows=300):
@@ -182,7 +182,7 @@ def test_agrees_with_rpart(name):
     tree = cart(data, target, continuous=numbers, cp=0.01, min_parent=20, min_child=7, max_depth=30)
     rows = tree.stats["n"]
 
-    assert sorted(tree.grown.n[tree.grown.leaves]) == expected["leaves"]
+    assert sorted(tree._record.grown().n[tree._record.grown().leaves]) == expected["leaves"]
     found = {(node.outcome.n, node.split.test.column, way(node.split.test)): node for node in splits(tree)}
     assert set(found) == {split[:3] for split in expected["splits"]}
     for *key, fall, present, surrogates in expected["splits"]:
@@ -331,7 +331,7 @@ def test_columns_with_no_values_in_a_node():
     data = data.with_columns(pl.when(pl.col("echo") > -5).then(pl.col("x", "rank", "group")), none=pl.lit(None, float))
     tree = cart(data, force_first="echo", min_parent=20, min_child=5)
     reached = dict(tree.predict(data)["node"].value_counts().rows())
-    assert reached == {leaf: tree.grown.n[leaf] for leaf in tree.grown.leaves}
+    assert reached == {leaf: tree._record.grown().n[leaf] for leaf in tree._record.grown().leaves}
 
 
 def test_an_ordinal_category_absent_from_the_node_goes_right():

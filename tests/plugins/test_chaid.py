@@ -10,8 +10,8 @@ from scipy import optimize, special, stats
 import segment as sg
 from helpers import messy, real, shape
 from segment.plugin import configure, log_chi_square, log_f
-from segment_chaid.association import test_for as association_for
 from segment_chaid.bonferroni import log_groupings
+from segment_outcomes.association import Anova, chi_square_for
 
 
 def test_iris_is_spss_node_for_node():
@@ -146,11 +146,11 @@ TABLE = np.array([[30.0, 10, 4], [12, 20, 9], [3, 14, 25]])
 
 
 def test_likelihood_ratio_and_f_agree_with_scipy():
-    found = association_for(sg.Task("nominal", 3), likelihood_ratio=True).run(TABLE[None])
+    found = chi_square_for(sg.Task("nominal", 3), likelihood_ratio=True).run(TABLE[None])
     assert found.statistic[0] == pytest.approx(stats.chi2_contingency(TABLE, lambda_="log-likelihood").statistic)
     groups = [np.random.default_rng(i).normal(i, 1, 20 + i) for i in range(3)]
     cells = np.array([[len(g), len(g), g.sum(), g @ g] for g in groups])
-    assert association_for(sg.Task("continuous", 0), False).p(cells) == pytest.approx(stats.f_oneway(*groups).pvalue)
+    assert Anova().p(cells) == pytest.approx(stats.f_oneway(*groups).pvalue)
 
 
 def poisson_fit(counts, design, offset):
@@ -168,9 +168,9 @@ def test_row_effects_and_case_weights_agree_with_a_log_linear_fit():
     plain = poisson_fit(counts, np.hstack([rows, columns]), -np.log(weights))
     tilted = poisson_fit(counts, np.hstack([rows, columns, rows * (columns @ scores)[:, None]]), -np.log(weights))
 
-    pearson = association_for(sg.Task("nominal", 3, weighted=True), False).run(cells)
+    pearson = chi_square_for(sg.Task("nominal", 3, weighted=True), False).run(cells)
     assert pearson.statistic[0] == pytest.approx(((counts - plain) ** 2 / plain).sum(), rel=1e-5)
-    ordinal = association_for(sg.Task("ordinal", 3, weighted=True, scores=scores), False).run(cells)
+    ordinal = chi_square_for(sg.Task("ordinal", 3, weighted=True, scores=scores), False).run(cells)
     assert (ordinal.statistic[0], ordinal.df[0]) == pytest.approx((2 * tilted @ np.log(tilted / plain), 2), rel=1e-5)
 
 
@@ -216,7 +216,7 @@ def test_resplitting_undoes_a_merge_that_proves_wrong():
     rng, task = np.random.default_rng(0), sg.Task("nominal", 2)
     cells = rng.poisson(rng.gamma(20, 1, (300, 24, 2))) + 1.0
     batch = sg.CountTables(cells, np.full(300, 24), np.ones(300, bool), np.zeros(300, bool), task)
-    test = association_for(task, False)
+    test = chi_square_for(task, False)
 
     def with_a_significant_division(resplit):
         leaders = sg.merge_categories(configure(sg.Merger, "kass", {"resplit": resplit}), batch, test)

@@ -17,7 +17,7 @@ def root(tree):
 
 
 def questions(tree):
-    return [node.split.tests for node in tree.grown.nodes if node.split]
+    return [node.split.tests for node in tree._record.grown().nodes if node.split]
 
 
 def mixed(seed, classes=3, rows=900):
@@ -158,7 +158,7 @@ def test_columns_with_no_values_in_a_node():
     data = mixed(2).with_columns(pl.when(pl.col("x") > 2).then(pl.col("rank", "group")), none=pl.lit(None, float))
     tree = quest(data, min_parent=20, min_child=5)
     reached = dict(tree.predict(data)["node"].value_counts().rows())
-    assert reached == {leaf: tree.grown.n[leaf] for leaf in tree.grown.leaves}
+    assert reached == {leaf: tree._record.grown().n[leaf] for leaf in tree._record.grown().leaves}
 
 
 def test_each_way_of_stopping_has_its_reason():

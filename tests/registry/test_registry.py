@@ -37,8 +37,8 @@ def test_a_splitter_registered_in_a_notebook_is_a_full_citizen(registry, tmp_pat
     with sg.using(sg.Registry()):
         loaded = sg.load("m.json")
         assert loaded.predict(data).equals(tree.predict(data))
-        with pytest.raises(sg.SegmentError, match="needs the plugin 'local'"):
-            loaded.validate(data=data)
+    with sg.using(sg.Registry.installed()), pytest.raises(sg.SegmentError, match="needs the plugin 'local'"):
+        loaded.validate(data=data)
 
 
 def test_the_merger_alone_can_be_replaced(registry):
@@ -63,7 +63,7 @@ def test_a_duplicate_name_is_an_error(registry):
         (sg.Merger("bad", lambda table, test, settings: 1 / 0), "merger 'bad' of the plugin 'local' failed with Zero"),
         (sg.Merger("bad", lambda table, test, settings: [0]), "a group for each"),
         (sg.Merger("bad", lambda table, test, settings: np.arange(len(table.cells)) % 2), "not neighbours"),
-        (sg.Splitter("bad", lambda table, settings: [0, 1]), "must return None, or a Proposal"),
+        (sg.Splitter("bad", lambda table, settings: [0, 1]), "must return None or a Proposal"),
     ],
 )
 def test_a_method_that_breaks_its_contract_is_named(registry, method, message):

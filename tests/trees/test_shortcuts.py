@@ -1,5 +1,7 @@
 """The grower's shortcuts change no tree."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -11,6 +13,7 @@ from segment.plugin import configure
 from segment.registry import rows
 from segment.trees.count_search import TableSearch
 from segment_chaid import splitting
+from segment_outcomes.association import Anova, chi_square_for
 
 
 def with_tall_columns(data, seed):
@@ -46,12 +49,11 @@ def test_no_merit_exceeds_its_ceiling(classes, adjust):
         values = rng.normal(size=(200, 25, 9)) + rng.normal(size=(200, 25, 1)) * rng.random((200, 1, 1))
         cells = np.stack([np.full((200, 25), 9.0)] * 2 + [values.sum(2), np.square(values).sum(2)], 2)
     task, no = sg.Task("nominal" if classes else "continuous", classes, min_child=12), np.zeros(200, bool)
-    tables = sg.CountTables(cells, np.full(200, 25), no, no, task)
+    test = chi_square_for(task, False) if classes else Anova()
+    tables = sg.CountTables(cells, np.full(200, 25), no, no, replace(task, association=lambda variant: test))
     for method in ("chaid", "exhaustive_chaid"):
         chaid = configure(sg.Splitter, method, {"adjust": adjust})
-        ceiling = splitting._most_merit(
-            tables, chaid.settings, chaid.parts["merger"].method, splitting.test_for(task, False)
-        )
+        ceiling = splitting._most_merit(tables, chaid.settings, chaid.parts["merger"].method, test)
         assert np.isfinite(ceiling).all()
         assert not (chaid(tables).merit > ceiling + 1e-9).any()
 

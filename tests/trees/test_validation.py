@@ -10,6 +10,7 @@ import segment as sg
 from helpers import messy, shape
 from segment.trees import pruning
 from segment.trees.folds import folds_of
+from segment_growers.subtrees import best_subtree
 
 
 def test_a_test_sample_is_scored_by_this_tree(students):
@@ -74,15 +75,15 @@ def subtrees(tree, node=0):
 
 @pytest.mark.parametrize("target", ["binary", "classes", "continuous"])
 def test_pruning_equals_trying_every_subtree(target):
-    tree = sg.tree(messy(2, 1500, target), "y", min_child=25, min_parent=50).grown
-    every, risk, misfit = [list(leaves) for leaves in subtrees(tree)], tree.losses()[:, 0], pruning.misfit(tree)
+    tree = sg.tree(messy(2, 1500, target), "y", min_child=25, min_parent=50)._record.grown()
+    every, risk, misfit = [list(leaves) for leaves in subtrees(tree)], tree.losses()[:, 0], tree.deviance
     for cp in (0, 0.002, 0.01, 0.05, 0.3):
         best = min(every, key=lambda leaves: (round(risk[leaves].sum() + cp * risk[0] * len(leaves), 6), len(leaves)))
         assert sorted(pruning.prune_at(tree, cp).n[pruning.prune_at(tree, cp).leaves]) == sorted(tree.n[best])
     for most in (1, 2, 5, 9):
-        found = pruning.best_subtree(tree, most)
+        found = best_subtree(tree, most)
         least = min(misfit[leaves].sum() for leaves in every if len(leaves) <= most)
-        assert pruning.misfit(found)[found.leaves].sum() == pytest.approx(least)
+        assert found.deviance[found.leaves].sum() == pytest.approx(least)
 
 
 def test_the_standard_error_rule(students):
