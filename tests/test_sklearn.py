@@ -43,7 +43,7 @@ def test_frames_with_text_in_a_pipeline_and_a_search(students, library):
     search = GridSearchCV(pipeline, grid, cv=3, scoring="roc_auc").fit(X, y)
     assert search.best_params_["treeclassifier__max_depth"] == 3
     assert search.best_score_ > 0.72
-    assert search.best_estimator_[-1].model_._record.recipe.settings["adjust"] == "spss"
+    assert search.best_estimator_[-1].model_._record.recipe.splitter.settings["adjust"] == "spss"
 
 
 def test_the_adapters_give_the_library_s_answers():

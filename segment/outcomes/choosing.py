@@ -61,7 +61,9 @@ class OutcomeKeywords:
         self.names = [*roles_of(every), *sorted(known)]
         self.columns = {role: given.pop(role) for role in roles_of(every) if role in given}
         self.settings = {key: given.pop(key) for key in known if key in given}
-        wanted = every if name is None else [cast(Outcome, current().find("outcome", name).method)]
+        wanted = (
+            every if every and name is None else [cast(Outcome, current().find("outcome", name or "classes").method)]
+        )
         self.candidates = [each for each in wanted if roles_of([each]).keys() == self.columns.keys()]
         if not self.candidates:
             needs = (

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -28,6 +29,12 @@ class _Checks:
         return self.trial.fit(self.data)
 
     def _results(self, model: Model, rows: pl.DataFrame) -> pl.DataFrame:
+        if self.trial.export:
+            with tempfile.TemporaryDirectory() as folder:
+                self.trial.export(model, Path(folder))
+                content = next(Path(folder).iterdir()).read_bytes()
+            _require(bool(content), "it wrote an empty file")
+            return pl.DataFrame({"content": [content]})
         if self.trial.table:
             return model.tables[self.trial.table].select(pl.col(pl.Float64)).head(2)
         return model._score(Table(rows)).frame
@@ -39,8 +46,30 @@ class _Checks:
     def finds_clear_structure(self) -> None:
         _require(self.trial.found_structure(self._model), "it found nothing in data with a strong pattern")
 
+    def prefers_the_strongest_predictor(self) -> None:
+        first = self._model.tables["nodes"]["split_by"][0]
+        _require(first == self.trial.strongest, f"it split first by {first}; a better split needs a greater merit")
+
+    def every_kind_of_predictor(self) -> None:
+        quarter = (self.data["amount"].rank() * 4 / (self.data.height + 1)).cast(pl.UInt32)
+        data = self.data.with_columns(
+            continuous=pl.col("amount"),
+            nominal=pl.Series([*"cadb"]).gather(quarter),
+            ordinal=pl.Series([*"ABCD"], dtype=pl.Enum([*"ABCD"])).gather(quarter),
+        )
+        for level in ("continuous", "nominal", "ordinal"):
+            found = self.trial.found_structure(self.trial.fit(data, predictors=[level]))
+            _require(found, f"it did not split by a strong {level} predictor")
+
     def determinism(self) -> None:
-        self._agree(self.trial.fit(self.data), "two fits of the same data differ; seed whatever is random")
+        problem = "two fits of the same data differ; seed whatever is random"
+        self._agree(self.trial.fit(self.data), problem)
+        if self.trial.patternless:
+            noise = pl.DataFrame([series.shuffle(seed=j) for j, series in enumerate(self.data)])
+            with suppress(SegmentError):  # a method may rightly find nothing here
+                unclear = _Checks(self.trial._replace(data=noise))
+                for _ in range(3):
+                    unclear._agree(self.trial.fit(noise), problem)
 
     def row_order(self) -> None:
         shuffled = self.data.sample(fraction=1, shuffle=True, seed=1)
@@ -60,7 +89,8 @@ class _Checks:
         )
         strange = blanked.with_columns(pl.col(pl.String).reverse().str.reverse(), pl.col(pl.Float64) * 1000)
         for model in (self._model, self.trial.fit(blanked)):
-            for rows in () if self.trial.table else (blanked, strange):
+            self._results(model, self.data)
+            for rows in () if self.trial.table or self.trial.export else (blanked, strange):
                 scores = model._score(Table(rows)).frame
                 _require(scores.height == rows.height, "scoring did not give one row for each input row")
                 _require(self.trial.all_scored(scores), "some rows with missing or unseen values got no result")
@@ -94,7 +124,10 @@ def _same(ours: pl.Series, theirs: pl.Series) -> bool:
 
 
 def _results(method: Method) -> Iterator[tuple[str, str, bool, str]]:
-    problems: dict[str, str] = {name: "" for name in vars(_Checks) if not name.startswith("_")}
+    skipped = () if method.kind == "splitter" else ("prefers_the_strongest_predictor", "every_kind_of_predictor")
+    not_its_work = ("finds_clear_structure", "row_order", "weights_against_repeated_rows")
+    names = [name for name in vars(_Checks) if not name.startswith("_") and name not in skipped]
+    problems = {name: "" for name in names if method.kind != "exporter" or name not in not_its_work}
     for trial in trials_of(method):
         checks = _Checks(trial)
         for name in problems:
@@ -127,7 +160,28 @@ def run_checks(plugin: object) -> pl.DataFrame:
 
 
 def check_plugin(plugin: object) -> pl.DataFrame:
-    """Check a plugin, given its name, its module or one method. Raises AssertionError if a check fails."""
+    """Check on synthetic data that a plugin keeps its contract.
+
+    Parameters
+    ----------
+    plugin : str, module or method
+        An installed plugin or method by name, a plugin's module, or one method.
+
+    Returns
+    -------
+    DataFrame
+        A row for each method and check.
+
+    Raises
+    ------
+    AssertionError
+        If a check fails, with a line for each.
+
+    Examples
+    --------
+    >>> sg.check_plugin("quantile")["passed"].all()
+    True
+    """
     results = run_checks(plugin)
     if failures := [f"{method}, {check}: {problem}" for method, check, passed, problem in results.rows() if not passed]:
         raise AssertionError("\n".join(failures))

@@ -1,8 +1,9 @@
 """For each kind of method, synthetic data and the way to fit it, for the contract checks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,8 @@ from segment.analysis.unsupervised import correlate, reduce
 from segment.binning.verb import discretize
 from segment.clustering.verb import cluster
 from segment.models.model import Model
-from segment.registry.contracts import Discretizer, Method
+from segment.registry.catalog import current
+from segment.registry.contracts import Discretizer, Exporter, Method, Outcome, Role
 from segment.registry.inputs import Level
 from segment.registry.point_contracts import Analysis, Clusterer, Measure
 from segment.trees.verb import tree
@@ -33,6 +35,9 @@ class Trial(NamedTuple):
     inputs: tuple[str, ...] = _INPUTS
     all_scored: Callable[[pl.DataFrame], bool] = _no_blanks
     table: str | None = None  # what to compare, for a method that does not score rows
+    export: Callable[[Model, Path], None] | None = None  # or what to write in a folder, and compare
+    strongest: str | None = None  # the predictor that a splitter must prefer
+    patternless: bool = False  # whether chance shows only where there is no pattern to find
 
 
 def _supervised(target: Level) -> pl.DataFrame:
@@ -53,11 +58,46 @@ def _supervised(target: Level) -> pl.DataFrame:
     )
 
 
+def _with_roles(level: Level, roles: Sequence[Role]) -> pl.DataFrame:
+    """A categorical role has two values, and the pattern holds in only one. A continuous one falls with `amount`."""
+    data, rng = _supervised(level), np.random.default_rng(1)
+    for role in roles:
+        if role.level == "continuous":
+            values = np.ceil(rng.exponential(4 * np.exp(-data["amount"].to_numpy() / 2)))
+        else:
+            values = rng.integers(0, 2, _ROWS)
+            data = data.with_columns(data["y"].zip_with(pl.Series(values == 1), data["y"].shuffle(seed=1)))
+        data = data.with_columns(pl.Series(role.name, values))
+    return data
+
+
 def _tree_trials(method: Method) -> Iterator[Trial]:
-    choice = {"method" if method.kind == "splitter" else method.kind: method.name}
-    for level in method.targets:
-        fit = partial(tree, target="y", **choice, **{level: ["y"]})  # type: ignore[arg-type]
-        yield Trial(f"a {level} target", _supervised(level), fit, lambda model: model.stats["leaves"] > 1)
+    choice: dict[str, Any] = {"method" if method.kind == "splitter" else method.kind: method.name}
+    choice |= {"max_leaves": 100} if method.kind == "grower" else {}
+    names = [method.name] if isinstance(method, Outcome) else method.outcomes or ("classes", "amounts")
+    for outcome in (cast(Outcome, current().find("outcome", name).method) for name in names):
+        for level in (level for level in method.targets if level in outcome.targets):
+            keywords = choice | {"outcome": outcome.name, level: ["y"]} | {r.name: r.name for r in outcome.roles}
+            yield Trial(
+                f"a {level} target",
+                _with_roles(level, outcome.roles),
+                partial(tree, target="y", **keywords),
+                lambda model: model.stats["leaves"] > 1,
+                strongest="amount" if method.kind == "splitter" else None,
+            )
+
+
+def _export_trials(method: Exporter) -> Iterator[Trial]:
+    def export(model: Model, folder: Path) -> None:
+        model.export(folder / f"model.{method.suffixes[0].lstrip('.')}", exporter=method.name)
+
+    fits: dict[str, Callable[..., Model]] = {
+        "tree": partial(tree, target="y"),
+        "binning": partial(discretize, target="y"),
+        "clustering": partial(cluster, columns=["amount", "count"], method="kmeans", k=3),
+    }
+    for kind in sorted(fits.keys() & method.models):
+        yield Trial(f"a {kind}", _supervised("nominal"), fits[kind], lambda model: True, export=export)
 
 
 def _binning_trials(method: Discretizer) -> Iterator[Trial]:
@@ -106,7 +146,8 @@ def _cluster_trials(method: Clusterer | Measure) -> Iterator[Trial]:
 
     # A measure that learns the covariances would inflate every direction in which the clusters do not differ.
     data = _clustered(method.takes, flat=isinstance(method, Measure) and bool(method.learn and method.embed))
-    yield Trial("three clear clusters", data, partial(cluster, **keywords), found, tuple(data.columns), placed)
+    fit = partial(cluster, **keywords)
+    yield Trial("three clear clusters", data, fit, found, tuple(data.columns), placed, patternless=True)
 
 
 def _analysis_trials(method: Analysis) -> Iterator[Trial]:
@@ -145,6 +186,8 @@ def _analysis_trials(method: Analysis) -> Iterator[Trial]:
 def trials_of(method: Method) -> Iterator[Trial]:
     if isinstance(method, Analysis):
         return _analysis_trials(method)
+    if isinstance(method, Exporter):
+        return _export_trials(method)
     if isinstance(method, Clusterer | Measure):
         return _cluster_trials(method)
     return _binning_trials(method) if isinstance(method, Discretizer) else _tree_trials(method)

@@ -19,8 +19,9 @@ def test_every_method_has_a_job_that_runs(benchmark):
     for job in jobs:
         assert getattr(sg, job.verb)(job.table(500), **job.keywords).stats
     defaults = {"tree": "chaid", "classify": "logistic", "regress": "ols", "reduce": "pca"}
+    chosen_by_method = ("splitter", "discretizer", "clusterer", "analysis")
     timed = {job.keywords.get("method", defaults.get(job.verb)) for job in jobs}
-    assert {name for kind, name, *_ in sg.methods().rows() if kind not in ("merger", "measure")} <= timed
+    assert {name for kind, name, *_ in sg.methods().rows() if kind in chosen_by_method} <= timed
 
 
 def test_a_cell_gives_the_speed_up_or_else_the_time(benchmark):

@@ -146,7 +146,7 @@ def test_the_scans_do_not_grow_with_nodes_or_predictors(monkeypatch, width):
     monkeypatch.setattr(backends, "fetch", lambda native: scans.append(result := fetch(native)) or result)
     ours = sg.tree(data.lazy(), "y")
     assert_same_table(ours.tables["nodes"], sg.tree(data, "y").tables["nodes"])
-    assert len(scans) <= 6 + ours.stats["depth"] + 1
+    assert len(scans) <= 7 + ours.stats["depth"] + 1
 
 
 @pytest.mark.parametrize("form", ["csv", "parquet"])

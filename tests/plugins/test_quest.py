@@ -5,6 +5,8 @@ from scipy import optimize, stats
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import segment as sg
+import segment_growers
+import segment_outcomes
 import segment_quest
 
 
@@ -185,7 +187,8 @@ def test_a_loaded_tree_scores_through_surrogates(tmp_path):
 
 def test_without_cart_it_says_how_to_go_on():
     registry = sg.Registry()
-    registry.register(segment_quest, "quest")
+    for module in (segment_quest, segment_outcomes, segment_growers):
+        registry.register(module)
     with sg.using(registry):
         assert quest(mixed(0), surrogates=0).stats["leaves"] > 2
         with pytest.raises(sg.SegmentError, match="surrogates=0"):
