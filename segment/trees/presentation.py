@@ -24,6 +24,7 @@ def page_of(view: TreeTables) -> Page:
     settings: dict[str, object] = {"method": recipe.splitter.name, "grower": recipe.grower.name, **recipe.roles.outcome}
     settings |= {role: name for role in ("frequency", "weight") if (name := getattr(recipe.roles, role))}
     settings |= msgspec.to_builtins(recipe.options) | record.outcome.settings | recipe.grower.settings
+    settings |= {"max_depth": recipe.depth_limit} if recipe.depth_limit else {}
     settings |= recipe.splitter.settings | msgspec.to_builtins(recipe.reading)
     own_charts = [part for part in view.account.parts if isinstance(part, Chart)]
     own_sheets = [part for part in view.account.parts if isinstance(part, Sheet)]

@@ -35,12 +35,15 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     roles: Roles
     reading: ReadOptions
     merit_is_importance: bool = False
+    depth_limit: int | None = None  # the splitter's own, if that is what stopped the tree
 
     @classmethod
     def of(cls, plan: Plan, roles: Roles, reading: ReadOptions) -> "Recipe":
         splitter, grower = (MethodRecord(m.method.name, m.plugin, m.values()) for m in (plan.splitter, plan.grower))
         title = plan.grower.method.title or plan.splitter.method.title or splitter.name
-        return cls(title, splitter, grower, plan.options, roles, reading, plan.splitter.method.merit_is_importance)
+        method = plan.splitter.method
+        limit = method.max_depth if grower.name == "greedy" and plan.options.max_depth is None else None
+        return cls(title, splitter, grower, plan.options, roles, reading, method.merit_is_importance, limit)
 
     def plan(self) -> Plan:
         splitter, grower = self.splitter, self.grower

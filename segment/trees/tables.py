@@ -125,7 +125,9 @@ class TreeTables:
             return frame
         estimate = self.held_out_estimate[order]
         cases = np.where(np.isnan(estimate) & (self.min_cell > 0), np.nan, np.array(held_out.cases)[order])
-        return frame.hstack(frame_of(held_out_n=whole_counts("n", cases), **{f"held_out_{self.measure}": estimate}))
+        added = frame_of(held_out_n=whole_counts("n", cases), **{f"held_out_{self.measure}": estimate})
+        after = frame.columns.index("high") + 1 if "high" in frame else frame.width  # beside the figure that it checks
+        return frame[:, :after].hstack(added).hstack(frame.get_columns()[after:])
 
     def splits(self) -> pl.DataFrame:
         recurrence = self.record.held_out.recurrence if self.record.held_out else []

@@ -158,6 +158,7 @@ SHAPES = [
     tree("CHAID, 500 columns", LIGHTGBM, (20_000,), partial(students, text=250, numbers=250)),
     tree("CHAID, a 1,000-level column", TREE, (100_000,), partial(students, levels=(1000, *range(2, 11)))),
     tree("CHAID, 20 classes, 30% blank", TREE, (100_000,), partial(students, classes=20, blanks=0.3), nominal="y"),
+    tree("CHAID, the best 12 leaves", TREE, (100_000,), max_leaves=12),
     tree("CHAID, amounts", LIGHTGBM, (100_000,), partial(students, classes=0)),
     tree(
         "CART, 20 classes, 30% blank",

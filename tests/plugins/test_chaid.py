@@ -108,7 +108,9 @@ def test_fast_merging_equals_slow_merging(method, classes):
     cells[np.arange(height) >= size[:, None]] = 0
     ordered = np.arange(tables) % 3 > 0
     floating = np.arange(tables) % 3 == 2
-    batch = sg.CountTables(cells, size, ordered, floating, sg.Task("nominal", classes, min_child=30))
+    test = chi_square_for(sg.Task("nominal", classes), False)
+    task = sg.Task("nominal", classes, min_child=30, association=lambda variant: test)
+    batch = sg.CountTables(cells, size, ordered, floating, task)
     found = configure(sg.Splitter, method, {})(batch).groups
     for table, leaders in zip(batch, found):
         leaders = leaders[: len(table.cells)]

@@ -76,7 +76,7 @@ def subtrees(tree, node=0):
 @pytest.mark.parametrize("target", ["binary", "classes", "continuous"])
 def test_pruning_equals_trying_every_subtree(target):
     tree = sg.tree(messy(2, 1500, target), "y", min_child=25, min_parent=50)._record.grown()
-    every, risk, misfit = [list(leaves) for leaves in subtrees(tree)], tree.losses()[:, 0], tree.deviance
+    every, risk, misfit = [list(leaves) for leaves in subtrees(tree)], tree.losses[:, 0], tree.deviance
     for cp in (0, 0.002, 0.01, 0.05, 0.3):
         best = min(every, key=lambda leaves: (round(risk[leaves].sum() + cp * risk[0] * len(leaves), 6), len(leaves)))
         assert sorted(pruning.prune_at(tree, cp).n[pruning.prune_at(tree, cp).leaves]) == sorted(tree.n[best])
