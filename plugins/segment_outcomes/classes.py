@@ -180,6 +180,9 @@ class Classes(Response):
     def overall(self, value: float) -> str:
         return f"Overall, {self.show(value, 0)} have {self.subject}."
 
+    def counts_to_mask(self, totals: Totals) -> Floats:
+        return totals.cells[:, : self.strata]
+
     def columns(self, totals: Totals, table: Literal["nodes", "segments", "bins"]) -> pl.DataFrame:
         counts, several = self.counts(totals), self.strata > 2  # the rate of one class then says nothing of the others
         if table == "nodes":

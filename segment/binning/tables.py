@@ -40,7 +40,8 @@ class BinTables:
         return sorted(self.record.columns, key=lambda bins: -self.strengths[bins.column.name].get("strength", 0))
 
     def _small(self, bins: ColumnBins) -> Flags:
-        return masked_rows(bins.totals.cells[:, : self.response.strata if self.response else 1], self.min_cell)
+        counts = self.response.counts_to_mask(bins.totals) if self.response else bins.totals.cells[:, :1]
+        return masked_rows(counts, self.min_cell)
 
     def of_column(self, bins: ColumnBins) -> pl.DataFrame:
         size, n = len(bins.outcomes), bins.totals.n

@@ -204,7 +204,7 @@ class Response(ABC):
     def __init_subclass__(cls) -> None:
         for name, method in list(vars(cls).items()):
             if isfunction(method) and hasattr(Response, name) and not name.startswith("_"):
-                setattr(cls, name, _naming_its_faults(method))
+                setattr(cls, name, _naming_its_faults(name, method))
 
     @abstractmethod
     def terms(self, rows: Mapping[str, Any]) -> Terms:
@@ -237,6 +237,17 @@ class Response(ABC):
     def is_pure(self, totals: Totals) -> Flags:
         """Whether every row of a node has the same outcome, so that no split could help."""
         return np.zeros(len(totals), bool)
+
+    def counts_to_mask(self, totals: Totals) -> Floats:
+        """An array (nodes, any) of the counts that `min_cell` must protect.
+
+        By default, the cases in each stratum. With a categorical target any sum may count events, so each sum is
+        protected too, and what it leaves of its stratum.
+        """
+        cases = totals.cells[:, : self.strata]
+        if not self.target.is_categorical:
+            return cases
+        return np.hstack([totals.cells, np.tile(cases, totals.cells.shape[1] // self.strata) - totals.cells])
 
     def predictions(self, totals: Totals) -> pl.DataFrame:
         """What `predict` gives a row in each node. It is saved, so a tree scores without this plugin."""
@@ -287,7 +298,8 @@ class Response(ABC):
     def columns(self, totals: Totals, table: Literal["nodes", "segments", "bins"]) -> pl.DataFrame:
         """Its columns in one of the core's tables. The core blanks the rows that are masked."""
         low, high = self.interval(totals)
-        return frame_of(**{self.measure: self.estimate(totals)}, low=low, high=high)
+        ends = {} if type(self).interval is Response.interval else {"low": low, "high": high}
+        return frame_of(**{self.measure: self.estimate(totals)}, **ends)
 
     def boxes(self, totals: Totals, low: float, high: float) -> list[tuple[list[tuple[str, str]], list[float]]]:
         """Each pictured node's labelled figures, and the shares of its bar. Estimates span `low` to `high`."""
@@ -320,12 +332,30 @@ class Response(ABC):
         raise SegmentError("Weights of evidence need a target with classes. Ask for labels or numbers instead.")
 
 
-def _naming_its_faults(method: Callable[..., Any]) -> Callable[..., Any]:
+def _unmet(name: str, response: Response, inputs: Sequence[Any], found: Any) -> str | None:
+    """What one of the required methods should have returned, if it did not."""
+    if name == "terms":
+        if not isinstance(found, Terms):
+            return "a segment.plugin.Terms"
+        undeclared = found.stratum is not None and type(response).strata == 1 and "strata" not in vars(response)
+        return "no stratum, unless its `strata` says how many there are" if undeclared else None
+    if name == "association":
+        return None if isinstance(found, Association) else "an instance of a segment.Association"
+    if name in ("estimate", "loss"):
+        shape = (len(inputs[-1]), 2) if name == "loss" else (len(inputs[-1]),)
+        return None if np.shape(found) == shape else f"an array of shape {shape}, by node, and not {np.shape(found)}"
+    return None
+
+
+def _naming_its_faults(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
     def guarded(self: Response, *inputs: Any) -> Any:
         try:
             with np.errstate(invalid="ignore", divide="ignore"):  # an empty node gives NaN
-                return method(self, *inputs)
+                found = method(self, *inputs)
+            if wanted := _unmet(name, self, inputs, found):
+                raise SegmentError(f"{type(self).__name__}.{name} of a plugin must return {wanted}.")
+            return found
         except (SegmentError, MemoryError):
             raise
         except Exception as error:

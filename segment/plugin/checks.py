@@ -17,6 +17,13 @@ from segment.plugin.trials import Trial, trials_of
 from segment.registry.catalog import Registry, current, offered, using
 from segment.registry.contracts import Method
 
+_ONLY_FOR = {
+    "prefers_the_strongest_predictor": "splitter",
+    "every_kind_of_predictor": "splitter",
+    "loss_rewards_a_split": "outcome",
+}
+_NOT_FOR_EXPORTERS = ("finds_clear_structure", "row_order", "weights_against_repeated_rows")
+
 
 class _Checks:
     """Each public method is a check. It raises AssertionError, saying what went wrong."""
@@ -60,6 +67,10 @@ class _Checks:
         for level in ("continuous", "nominal", "ordinal"):
             found = self.trial.found_structure(self.trial.fit(data, predictors=[level]))
             _require(found, f"it did not split by a strong {level} predictor")
+
+    def loss_rewards_a_split(self) -> None:
+        found = self.trial.found_structure(self.trial.fit(self.data, max_leaves=3))
+        _require(found, "max_leaves kept no split; the loss on the training rows must fall with a good one")
 
     def determinism(self) -> None:
         problem = "two fits of the same data differ; seed whatever is random"
@@ -124,10 +135,8 @@ def _same(ours: pl.Series, theirs: pl.Series) -> bool:
 
 
 def _results(method: Method) -> Iterator[tuple[str, str, bool, str]]:
-    skipped = () if method.kind == "splitter" else ("prefers_the_strongest_predictor", "every_kind_of_predictor")
-    not_its_work = ("finds_clear_structure", "row_order", "weights_against_repeated_rows")
-    names = [name for name in vars(_Checks) if not name.startswith("_") and name not in skipped]
-    problems = {name: "" for name in names if method.kind != "exporter" or name not in not_its_work}
+    names = [name for name in vars(_Checks) if name[0] != "_" and method.kind == _ONLY_FOR.get(name, method.kind)]
+    problems = {name: "" for name in names if method.kind != "exporter" or name not in _NOT_FOR_EXPORTERS}
     for trial in trials_of(method):
         checks = _Checks(trial)
         for name in problems:

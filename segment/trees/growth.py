@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
+from segment.base.wording import quoted
 from segment.columns.divisions import Test
 from segment.io.lazy import needs_rows
 from segment.registry.configured import Configured, configure
 from segment.registry.contracts import Grower, Splitter, Stop
 from segment.registry.rows import LevelRows
-from segment.sources.counting import Counter
+from segment.sources.counting import Counter, Division
 from segment.sources.memory_counting import MemoryCounter
 from segment.trees.growing import Choice, Greedy, with_children
 from segment.trees.nodes import GrownTree, Node
@@ -92,27 +94,54 @@ class Growth:
         return search.level([np.arange(len(self._counter.sample))])
 
     def tree_of(self, root: Branch | None) -> GrownTree:
-        """The tree that asks these questions. Rows that a test cannot place go to its largest child."""
+        """The tree that asks these questions. Rows that a test cannot place go to its largest child.
+
+        A branch that would break the user's `max_depth`, `min_parent` or `min_child` becomes a leaf, and says so.
+        """
         counter, start = self._in_memory(), self._start()
         nodes, level = [Node(None, 0, start.root)], {0: (start.members, root)}
         while branches := {number: (rows, branch) for number, (rows, branch) in level.items() if branch is not None}:
             choices = [Choice(number, rows, self._checked(branch), None) for number, (rows, branch) in branches.items()]
             divisions = counter.divide([choice.members for choice in choices], [c.test for c in choices], exactly=True)
+            kept = []
+            for choice, division in zip(choices, divisions, strict=True):
+                if limit := self._limit_broken(node := nodes[choice.node], division):
+                    nodes[choice.node] = Node(node.parent, node.depth, node.outcome, stop=Stop(f"held back by {limit}"))
+                    del branches[choice.node]
+                else:
+                    kept.append((choice, division))
+            choices, divisions = [choice for choice, _ in kept], [division for _, division in kept]
             below = [
                 child for _, branch in branches.values() for child in branch.children or [None] * branch.test.children
             ]
             children = with_children(nodes, choices, divisions, self._grower)
             level = {number: (rows, child) for (number, rows), child in zip(children.items(), below, strict=True)}
         ended = [
-            node if node.split else Node(node.parent, node.depth, node.outcome, stop=Stop("a leaf")) for node in nodes
+            node if node.split or node.stop else Node(node.parent, node.depth, node.outcome, stop=Stop("a leaf"))
+            for node in nodes
         ]
         return GrownTree(ended, self.columns, start.response)
 
+    def _limit_broken(self, node: Node, division: Division) -> str | None:
+        if self.max_depth is not None and node.depth >= self.max_depth:
+            return "max_depth"
+        if node.outcome.n < in_cases(self._options.min_parent, self._counter.sample.cases):
+            return "min_parent"
+        return "min_child" if min(summary.n for _, summary in division.children) < self.task.min_child else None
+
     def _checked(self, branch: Branch) -> Test:
         test, column = branch.test, self.columns.get(branch.test.column)
-        if column is None or not test.fits(column) or len(branch.children) not in (0, test.children):
-            raise self._grower.fault(f"made a branch by {test.column!r} that does not fit the column, or its children")
-        return test
+        names, cuts = [name for group in test.groups for name in group], tuple(map(float, test.cuts))
+        if column is None:
+            problem = "which is not a predictor"
+        elif not test.fits(column) or len(set(names)) < len(names):
+            problem = f"which needs groups that do not overlap, of {quoted(column.categories)}"
+            problem = problem if column.is_categorical else "which needs cuts"
+        elif len(branch.children) not in (0, test.children):
+            problem = f"which needs {test.children} children, or none"
+        else:
+            return msgspec.structs.replace(test, cuts=cuts)
+        raise self._grower.fault(f"made a branch by {test.column!r}, {problem}")
 
     def _start(self, max_groups: int | None = None) -> Greedy:
         return Greedy(self._counter, self._splitter, self._options, replace(self.task, max_groups=max_groups))

@@ -23,7 +23,7 @@ def mask_of(tree: GrownTree, min_cell: float) -> Mask:
         return has_small_cell(cells, min_cell)
 
     size = _with_complements(tree, tree.n[:, None], small, np.zeros(len(tree.nodes), bool))
-    cells = tree.totals.cells[:, : tree.response.strata]
+    cells = tree.response.counts_to_mask(tree.totals)
     return Mask(size, _with_complements(tree, cells, small, size))
 
 

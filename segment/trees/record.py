@@ -38,10 +38,10 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     depth_limit: int | None = None  # the splitter's own, if that is what stopped the tree
 
     @classmethod
-    def of(cls, plan: Plan, roles: Roles, reading: ReadOptions) -> "Recipe":
+    def of(cls, plan: Plan, roles: Roles, reading: ReadOptions, tree: GrownTree) -> "Recipe":
         splitter, grower = (MethodRecord(m.method.name, m.plugin, m.values()) for m in (plan.splitter, plan.grower))
-        title = plan.grower.method.title or plan.splitter.method.title or splitter.name
-        method = plan.splitter.method
+        method, own_search = plan.splitter.method, any(node.split and node.evidence is None for node in tree.nodes)
+        title = plan.grower.method.title or (grower.name if own_search else method.title or splitter.name)
         limit = method.max_depth if grower.name == "greedy" and plan.options.max_depth is None else None
         return cls(title, splitter, grower, plan.options, roles, reading, method.merit_is_importance, limit)
 

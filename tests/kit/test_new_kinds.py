@@ -105,3 +105,62 @@ def test_sql_is_exported_by_suffix(run, students, tmp_path):
     with pytest.raises(sg.SegmentError, match="export"):
         bins.save("b.pmml")
     assert not (tmp_path / "b.pmml").exists()
+
+
+def fixed(branch):
+    sg.register(sg.Grower("fixed", lambda growth, settings: growth.tree_of(branch)))
+
+
+@pytest.mark.parametrize(
+    ("limit", "leaves"), [({}, 3), ({"max_depth": 1}, 2), ({"min_parent": 3900}, 2), ({"min_child": 1000}, 1)]
+)
+def test_a_grower_s_own_tree_keeps_the_user_s_limits(registry, students, limit, leaves):
+    by_age = plugin.Branch(plugin.Test("age", cuts=(np.float64(19),)))
+    fixed(plugin.Branch(plugin.Test("first_term_gpa", cuts=(2.0,)), [None, by_age]))
+    tree = sg.tree(students, "retained", grower="fixed", **limit)
+    assert tree.stats["leaves"] == leaves
+    assert leaves == 1 or tree.page().title.startswith("fixed tree")
+
+
+@pytest.mark.parametrize(
+    ("test", "problem"),
+    [
+        (plugin.Test("load", groups=(("full-time", "part-time"), ("part-time",))), "do not overlap"),
+        (plugin.Test("load", cuts=(1.0,)), "of 'full-time'"),
+    ],
+)
+def test_a_grower_s_faulty_test_is_refused(registry, students, test, problem):
+    fixed(plugin.Branch(test))
+    with pytest.raises(sg.SegmentError, match=problem):
+        sg.tree(students, "retained", grower="fixed")
+
+
+class Events(plugin.Response):
+    def terms(self, rows):
+        return plugin.Terms([rows["target"] * 1.0])
+
+    def association(self, variant):
+        return sg.find("outcome", "amounts").function.association(self, variant)
+
+    def estimate(self, totals):
+        return totals.cells[:, 1] / totals.n
+
+    def loss(self, fitted, actual):
+        return np.zeros((len(actual), 2))
+
+
+def test_an_outcome_s_few_events_are_masked_unasked(registry):
+    data = pl.DataFrame({"g": ["a"] * 100 + ["b"] * 100, "y": [1] * 4 + [0] * 96 + [1, 0] * 50})
+    sg.register(sg.Outcome("events", Events, targets=("nominal",)))
+    fixed(plugin.Branch(plugin.Test("g", groups=(("a",), ("b",)))))
+    tree = sg.tree(data, "y", outcome="events", grower="fixed")
+    shown = [next(s for s in tree.page(least).sheets if s.name == "segments").frame["mean"] for least in (0, 10)]
+    assert [each.to_list() for each in shown] == [[0.5, 0.04], [None, None]]
+
+
+@pytest.mark.parametrize("method", ["terms", "estimate", "loss"])
+def test_an_outcome_s_wrong_result_is_named(registry, students, method):
+    sg.register(sg.Outcome("wrong", type("Wrong", (Events,), {method: lambda *inputs: []})))
+    fixed(None)
+    with pytest.raises(sg.SegmentError, match=f"Wrong.{method} of a plugin must return"):
+        str(sg.tree(students, "retained", outcome="wrong", grower="fixed"))
