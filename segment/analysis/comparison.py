@@ -13,14 +13,16 @@ from segment.analysis.disclosure import curve_steps
 from segment.analysis.supervised import design_of
 from segment.base.arrays import Flags, Floats
 from segment.base.errors import SegmentError, unknown
+from segment.base.keywords import stated
 from segment.base.page import Page, Sheet
 from segment.base.wording import counted, listed
 from segment.base.work import with_progress
 from segment.columns.leakage import leak_notes
-from segment.columns.roles import Names, advice, declare, level_keywords
+from segment.columns.roles import Names, Ordinals, advice, declare, level_keywords
 from segment.columns.sample import Omissions, Sample, choose_event
 from segment.columns.splits import values_of
 from segment.io.reading import Data, load_table, read_options, refuse_others
+from segment.io.table import DateOrder, DecimalMark
 from segment.io.values import as_list
 from segment.models.result import Result
 from segment.outcomes.ranking import GRID, Ranking, curve_charts
@@ -53,9 +55,58 @@ def compare(
     event: object = None,
     folds: int = 10,
     seed: int = 0,
-    **keywords: Any,
+    exclude: Names = None,
+    nominal: Names = None,
+    ordinal: Ordinals = None,
+    continuous: Names = None,
+    frequency: str | None = None,
+    sheet: str | int | None = None,
+    missing: object = None,
+    decimal: DecimalMark | None = None,
+    date_order: DateOrder | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    sample: int | None = None,
+    unweighted: bool = False,
+    **settings: Any,
 ) -> Result:
-    """Cross-validate trees and other classifiers side by side. `methods` may map each name to its settings."""
+    """Cross-validate trees and other classifiers on the same folds.
+
+    Parameters
+    ----------
+    data : path or data frame
+        The rows, in any form that `read` takes.
+    target : str
+        The column to explain.
+    predictors : str or list of str, optional
+        By default, every other usable column.
+    methods : list of str, or dict
+        Methods of `tree` and `classify`. A dict maps each name to its settings.
+    event : optional
+        The class of interest.
+    folds : int
+        How many folds.
+    seed : int
+        Fixes which rows fall in each fold.
+    exclude : str or list of str, optional
+        Columns to leave out.
+    nominal, ordinal, continuous : str or list of str, optional
+        Columns to take at that level. `ordinal` may map each column to its categories in order.
+    frequency : str, optional
+        The column that says how many cases each row stands for.
+    sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
+        How to read the data, as in `read`.
+    **settings
+        Refused. A method's settings go in `methods`.
+
+    Examples
+    --------
+    >>> result = sg.compare(students, "retained", ["age", "load"], methods=["chaid", "logistic"], folds=3)
+    >>> result.tables["comparison"].height
+    2
+    """
+    keywords = stated(locals(), "target", "predictors", "methods", "event", "folds", "seed")
     reading, levels = read_options(keywords), level_keywords(keywords)
     refuse_others(keywords, levels)
     named = (
@@ -64,17 +115,17 @@ def compare(
     classifiers = {name: _classifier(name, dict(settings)) for name, settings in named.items()}
     table = load_table(data, reading)
     roles = declare(table, target=target, columns=predictors, event=event, **levels)
-    sample, omissions = draw_sample(table, roles, classes_only=True)
-    chosen, notes = choose_event(sample, roles)
-    omissions.remarks.extend(leak_notes(sample))
-    if chosen is None or sample.classes < 2 or not sample.features:
+    drawn, omissions = draw_sample(table, roles, classes_only=True)
+    chosen, notes = choose_event(drawn, roles)
+    omissions.remarks.extend(leak_notes(drawn))
+    if chosen is None or drawn.classes < 2 or not drawn.features:
         raise SegmentError(f"A comparison needs predictors, and two or more classes in {target!r}. Check the columns.")
 
     trials: dict[str, list[tuple[Ranking | None, float, float, float]]] = {name: [] for name in classifiers}
     unusable = dict.fromkeys(classifiers, 0)
     lacking = {name: Counter[str]() for name in classifiers}
     for training, held_out in with_progress(
-        folds_of(sample, folds, checked(TreeOptions, {"seed": seed}).seed), "Comparing: fold", folds
+        folds_of(drawn, folds, checked(TreeOptions, {"seed": seed}).seed), "Comparing: fold", folds
     ):
         cases = np.ones(len(held_out)) if held_out.frequency is None else held_out.frequency
         happened = held_out.outcome == chosen
@@ -94,27 +145,27 @@ def compare(
             trials[name].append(
                 (Ranking.of(probabilities[:, chosen], cases * happened, cases), wrong, squares, cases.sum())
             )
-    outcome = f"{sample.target.name} = {sample.target.categories[chosen]}"
-    if sample.classes > 2:
+    outcome = f"{drawn.target.name} = {drawn.target.categories[chosen]}"
+    if drawn.classes > 2:
         notes.append(f"The AUC, the Brier score, the lift and the curves are for {outcome} against the rest.")
-    page, stats, curves = _page(trials, outcome, [*notes, *omissions.notes(), *advice(sample.features)])
+    page, stats, curves = _page(trials, outcome, [*notes, *omissions.notes(), *advice(drawn.features)])
     handicaps: dict[tuple[int, str], list[str]] = {}
     for name in trials:
         if unusable[name]:
             columns = listed((column for column, _ in lacking[name].most_common()), "or", most=6)
             handicaps.setdefault((unusable[name], columns), []).append(name)
     warnings = [
-        f"{listed(names)} could not use {rows:,} of {counted(len(sample), 'row')}, for a blank or an unseen category "
+        f"{listed(names)} could not use {rows:,} of {counted(len(drawn), 'row')}, for a blank or an unseen category "
         f"in {columns}. Those rows are given the overall rates and the largest class."
         for (rows, columns), names in handicaps.items()
     ]
     stats["rows_unusable"] = {name: unusable[name] for name in trials}
-    events = np.bincount(sample.outcome, sample.frequency, sample.classes)[chosen]
-    steps = [step for curve in curves for step in curve_steps(curve, events, sample.cases)]
-    subtitle = f"{counted(sample.cases, 'case')}, by {folds}-fold cross-validation"
+    events = np.bincount(drawn.outcome, drawn.frequency, drawn.classes)[chosen]
+    steps = [step for curve in curves for step in curve_steps(curve, events, drawn.cases)]
+    subtitle = f"{counted(drawn.cases, 'case')}, by {folds}-fold cross-validation"
     page = replace(
         page,
-        title=f"Classifiers compared for {sample.target.name if sample.classes > 2 else outcome}",
+        title=f"Classifiers compared for {drawn.target.name if drawn.classes > 2 else outcome}",
         subtitle=subtitle,
         findings=[*page.findings, *warnings],
         cautions=omissions.cautions,

@@ -35,6 +35,21 @@ class ConfusionRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Confusion(Model):
+    """Actual by predicted classes, and the measures that follow. `confusion` and `load` make one.
+
+    Attributes
+    ----------
+    stats : dict
+        The measures, with `n` for the cases decided and `unknown` for the others.
+    tables : mapping
+        "classification" has a row for each actual class, and a column for each predicted one.
+
+    Examples
+    --------
+    >>> float(sg.confusion(["a", "a", "b", "b"], ["a", "b", "b", "b"]).stats["accuracy"])
+    0.75
+    """
+
     kind = "confusion"
     _record_type = ConfusionRecord
     _record: ConfusionRecord
@@ -89,8 +104,26 @@ def confusion(
 ) -> Confusion:
     """Compare actual classes with predicted ones, or with predicted probabilities of the `event`.
 
-    A probability at or above `cutoff` (0.5 by default) predicts the event. One within the `unknown` band, from its
-    lower end up to but not including its upper, is left undecided and counted apart.
+    Parameters
+    ----------
+    actual : sequence of shape (rows,)
+        Each row's class.
+    predicted : sequence of shape (rows,)
+        Classes or probabilities. They are probabilities if any is fractional, or `cutoff` or `unknown` is given.
+    event : optional
+        The class of interest; by default the rarest. Probabilities need it, unless the classes are yes and no.
+    cutoff : float, optional
+        A probability at or above it predicts the event. By default 0.5.
+    unknown : (float, float), optional
+        A probability from the lower end up to but not including the upper is left undecided and counted apart.
+    frequency : sequence of shape (rows,), optional
+        How many cases each row stands for.
+
+    Examples
+    --------
+    >>> result = sg.confusion(["yes", "yes", "no", "no"], [0.9, 0.4, 0.2, 0.1], event="yes")
+    >>> float(result.stats["sensitivity"])
+    0.5
     """
     truth, guess = as_series(actual, "actual"), as_series(predicted, "predicted")
     weights = np.ones(len(truth)) if frequency is None else numbers_of(as_series(frequency, "frequency"))

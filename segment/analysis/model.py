@@ -39,7 +39,29 @@ class AnalysisRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unk
 
 
 def decide(probabilities: Floats, event: int | None, cutoff: float | None, costs: Floats | None) -> Ints:
-    """The class of least expected cost; or, given a cutoff, the event from there on and else the likeliest other."""
+    """The class of least expected cost; or, given a cutoff, the event from there on and else the likeliest other.
+
+    Parameters
+    ----------
+    probabilities : array of shape (rows, classes)
+        Each row's probability of each class.
+    event : int or None
+        The code of the class of interest, from 0.
+    cutoff : float or None
+        It applies only with an `event`, and then `costs` is not used.
+    costs : array of shape (classes, classes), or None
+        Actual classes down, predicted ones across. With None, every error costs the same.
+
+    Returns
+    -------
+    array of shape (rows,)
+        The codes of the predicted classes.
+
+    Examples
+    --------
+    >>> plugin.decide(np.array([[0.9, 0.1], [0.6, 0.4]]), 1, 0.3, None).tolist()
+    [0, 1]
+    """
     if cutoff is None or event is None:
         return _greatest(probabilities.T if costs is None else -costs.T @ probabilities.T)
     others = _greatest(np.where(np.arange(probabilities.shape[1])[:, None] == event, -1, probabilities.T))
@@ -60,7 +82,23 @@ def dimension_columns(scores: Floats) -> pl.DataFrame:
 
 
 class Fitted(Result):
-    """`predict` gives nulls to a row that lacks a value, or has a category that training never saw."""
+    """A model from `classify`, `regress`, `correlate` or `reduce`.
+
+    `predict` gives nulls to a row that lacks a value, or has a category that training never saw.
+
+    Attributes
+    ----------
+    stats : dict
+        The figures of the whole model, by name.
+    tables : mapping
+        Its tables, by name.
+
+    Examples
+    --------
+    >>> model = sg.classify(students, "retained", ["age", "load"])
+    >>> "coefficients" in model.tables, model.predict(students.head(3)).height
+    (True, 3)
+    """
 
     kind = "analysis"
     _record_type = AnalysisRecord

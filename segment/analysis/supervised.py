@@ -13,13 +13,15 @@ from segment.analysis.model import AnalysisRecord, Fitted, decide
 from segment.base.arrays import Floats, tally
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError, unknown
+from segment.base.keywords import stated
 from segment.base.page import Chart, Sheet
 from segment.base.tabulating import frame_of, whole_counts
 from segment.base.wording import listed, percent
 from segment.columns.leakage import leak_notes
-from segment.columns.roles import Names, advice, declare, level_keywords
+from segment.columns.roles import Names, Ordinals, advice, declare, level_keywords
 from segment.columns.sample import Omissions, Sample, choose_event, with_present_classes
 from segment.io.reading import Data, load_table, read_options
+from segment.io.table import DateOrder, DecimalMark
 from segment.io.values import label_of
 from segment.models.result import ResultRecord
 from segment.outcomes.classification import classification_measures, classification_sheet, cost_matrix
@@ -55,21 +57,126 @@ def classify(
     *,
     method: str = "logistic",
     event: object = None,
+    reference: Mapping[str, Any] | None = None,
+    cutoff: float | None = None,
+    costs: Mapping[Any, Mapping[Any, float]] | None = None,
+    exclude: Names = None,
+    nominal: Names = None,
+    ordinal: Ordinals = None,
+    continuous: Names = None,
+    frequency: str | None = None,
+    sheet: str | int | None = None,
+    missing: object = None,
+    decimal: DecimalMark | None = None,
+    date_order: DateOrder | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    sample: int | None = None,
+    unweighted: bool = False,
     **settings: Any,
 ) -> Fitted:
     """Model the classes of `target`.
 
-    `reference` names the category that each nominal predictor's others are compared with, and the target's too.
-    Further keywords are `cutoff`, `costs`, the method's settings, the column keywords and those of `read`.
+    Parameters
+    ----------
+    data : path or data frame
+        The rows, in any form that `read` takes.
+    target : str
+        The column to explain.
+    predictors : str or list of str, optional
+        By default, every other usable column.
+    method : str
+        "logistic", "discriminant", or a plugin's.
+    event : optional
+        The class of interest.
+    reference : dict, optional
+        As {column: category}, what a nominal column's other categories are compared with.
+        Naming the target sets the baseline class.
+    cutoff : float, optional
+        Predict the event from this probability on. By default, the likeliest class is predicted.
+    costs : dict, optional
+        As {actual: {predicted: cost}}. The class of least expected cost is predicted. Not with `cutoff`.
+    exclude : str or list of str, optional
+        Columns to leave out.
+    nominal, ordinal, continuous : str or list of str, optional
+        Columns to take at that level. `ordinal` may map each column to its categories in order.
+    frequency : str, optional
+        The column that says how many cases each row stands for.
+    sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
+        How to read the data, as in `read`.
+    **settings
+        The method's own settings; `methods` lists them.
+
+    Examples
+    --------
+    >>> model = sg.classify(students, "retained", ["age", "load"], event="no", cutoff=0.3)
+    >>> sorted(model.predict(students).columns)
+    ['p_no', 'p_yes', 'prediction']
     """
-    return _fit("classify", data, target, predictors, method, event, None, settings)
+    given = stated(locals(), "target", "predictors", "method", "event")
+    return _fit("classify", data, target, predictors, method, event, None, given)
 
 
 def regress(
-    data: Data, target: str, predictors: Names = None, *, method: str = "ols", by: Any = None, **settings: Any
+    data: Data,
+    target: str,
+    predictors: Names = None,
+    *,
+    method: str = "ols",
+    by: Any = None,
+    reference: Mapping[str, Any] | None = None,
+    exclude: Names = None,
+    nominal: Names = None,
+    ordinal: Ordinals = None,
+    continuous: Names = None,
+    frequency: str | None = None,
+    sheet: str | int | None = None,
+    missing: object = None,
+    decimal: DecimalMark | None = None,
+    date_order: DateOrder | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    sample: int | None = None,
+    unweighted: bool = False,
+    **settings: Any,
 ) -> Fitted:
-    """Model the amount in `target`. `by`, a column or a clustering, also fits each of its groups on its own."""
-    return _fit("regress", data, target, predictors, method, None, by, settings)
+    """Model the amount in `target`.
+
+    Parameters
+    ----------
+    data : path or data frame
+        The rows, in any form that `read` takes.
+    target : str
+        The column to explain.
+    predictors : str or list of str, optional
+        By default, every other usable column.
+    method : str
+        "ols", or a plugin's.
+    by : str or Clustering, optional
+        A column or a clustering. Each of its groups is also fitted on its own.
+    reference : dict, optional
+        As {column: category}, what a nominal column's other categories are compared with.
+    exclude : str or list of str, optional
+        Columns to leave out.
+    nominal, ordinal, continuous : str or list of str, optional
+        Columns to take at that level. `ordinal` may map each column to its categories in order.
+    frequency : str, optional
+        The column that says how many cases each row stands for.
+    sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
+        How to read the data, as in `read`.
+    **settings
+        The method's own settings; `methods` lists them.
+
+    Examples
+    --------
+    >>> model = sg.regress(students, "first_term_gpa", ["high_school_gpa", "load"])
+    >>> model.predict(students).columns
+    ['prediction']
+    """
+    given = stated(locals(), "target", "predictors", "method", "by")
+    return _fit("regress", data, target, predictors, method, None, by, given)
 
 
 def design_of(
@@ -124,11 +231,11 @@ def _fit(
     )
     assert roles.target is not None
     amounts = verb == "regress"
-    stated = roles.levels | (
+    implied = roles.levels | (
         {roles.target: "continuous"} if amounts and table.frame[roles.target].dtype.is_numeric() else {}
     )
     apart = (groups.column.name,) if groups and isinstance(by, str) else ()
-    roles = msgspec.structs.replace(roles, levels=stated | roles.levels, exclude=(*roles.exclude, *apart))
+    roles = msgspec.structs.replace(roles, levels=implied | roles.levels, exclude=(*roles.exclude, *apart))
     sample, omissions = draw_sample(
         table, roles, classes_only=True, level_of=level_rule("design"), keep_blank_rows=True
     )

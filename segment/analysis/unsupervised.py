@@ -1,7 +1,8 @@
 """`segment.reduce` and `segment.correlate`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -11,10 +12,11 @@ from segment.analysis import running
 from segment.analysis.model import AnalysisRecord, Fitted, dimension_columns
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError
+from segment.base.keywords import stated
 from segment.base.tabulating import spread_out
-from segment.columns.roles import Names, declare, level_keywords, resolve_names
+from segment.columns.roles import Names, Ordinals, declare, level_keywords, resolve_names
 from segment.io.reading import Data, load_table, read_options
-from segment.io.table import Table
+from segment.io.table import DateOrder, DecimalMark, Table
 from segment.models.result import ResultRecord
 from segment.proximity.preparing import SpaceOptions, measure_settings, prepare, side_points, space_options
 from segment.proximity.space import learn_space
@@ -34,36 +36,132 @@ def reduce(
     method: str = "pca",
     label: str | None = None,
     colour: Any = None,
+    dimensions: int = 2,
+    seed: int = 0,
+    measure: str | None = None,
+    standardize: Literal["z", "range", "robust", "none", False] | None = "z",
+    weights: Mapping[str, float] | None = None,
+    between: Literal["rows", "columns"] = "rows",
+    exclude: Names = None,
+    nominal: Names = None,
+    ordinal: Ordinals = None,
+    continuous: Names = None,
+    frequency: str | None = None,
+    sheet: str | int | None = None,
+    missing: object = None,
+    decimal: DecimalMark | None = None,
+    date_order: DateOrder | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    sample: int | None = None,
+    unweighted: bool = False,
     **settings: Any,
 ) -> Fitted:
-    """Map the rows in a few dimensions. `colour`, a column or a clustering, colours the map; `label` names its rows.
+    """Map the rows in a few dimensions.
 
-    Further keywords are `dimensions`, `seed`, `measure`, `standardize`, `weights`, the method's and the measure's
-    settings, the column keywords and those of `read`.
+    Parameters
+    ----------
+    data : path or data frame
+        The rows, in any form that `read` takes.
+    columns : str or list of str, optional
+        By default, every usable column.
+    method : str
+        "pca", "correspondence", "mds", or a plugin's.
+    label : str, optional
+        The column that names the rows on the map.
+    colour : str or Clustering, optional
+        A column or a clustering that colours the map.
+    dimensions : int
+        How many dimensions to keep.
+    seed : int
+        Fixes any random start.
+    measure : str, optional
+        How "mds" compares rows. By default "euclidean", or "gower" for mixed data.
+    standardize : {"z", "range", "robust", "none"}
+        How numbers are put on one scale. None and False mean "none".
+    weights : dict, optional
+        As {column: weight}.
+    between : {"rows", "columns"}
+        What to map. Only a method that takes a measure can map the columns.
+    exclude : str or list of str, optional
+        Columns to leave out.
+    nominal, ordinal, continuous : str or list of str, optional
+        Columns to take at that level. `ordinal` may map each column to its categories in order.
+    frequency : str, optional
+        The column that says how many cases each row stands for.
+    sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
+        How to read the data, as in `read`.
+    **settings
+        The method's and the measure's own settings; `methods` lists them.
+
+    Examples
+    --------
+    >>> points = pl.DataFrame(np.random.default_rng(0).normal(size=(50, 3)), schema=["a", "b", "c"])
+    >>> sg.reduce(points, dimensions=2).scores.shape
+    (50, 2)
     """
-    asked = checked(
-        ReduceOptions, {name: settings.pop(name) for name in ReduceOptions.__struct_fields__ if name in settings}
-    )
-    return _fit("reduce", data, columns, method, space_options(settings), asked, label, colour, None, settings)
+    given = stated(locals(), "columns", "method", "label", "colour", "dimensions", "seed")
+    asked = checked(ReduceOptions, {"dimensions": dimensions, "seed": seed})
+    given |= {"standardize": standardize, "between": between}  # here None does not stand for the default
+    return _fit("reduce", data, columns, method, space_options(given), asked, label, colour, None, given)
 
 
 def correlate(
-    data: Data, columns: Names = None, *, method: str = "pearson", control: Names = None, **settings: Any
+    data: Data,
+    columns: Names = None,
+    *,
+    method: str = "pearson",
+    control: Names = None,
+    exclude: Names = None,
+    nominal: Names = None,
+    ordinal: Ordinals = None,
+    continuous: Names = None,
+    frequency: str | None = None,
+    sheet: str | int | None = None,
+    missing: object = None,
+    decimal: DecimalMark | None = None,
+    date_order: DateOrder | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    sample: int | None = None,
+    unweighted: bool = False,
+    **settings: Any,
 ) -> Fitted:
-    """Correlate each pair of columns on the rows that have both. With `control`, give partial correlations."""
-    settings.pop("seed", None)  # nothing here is random
-    return _fit(
-        "correlate",
-        data,
-        columns,
-        method,
-        SpaceOptions(standardize="none"),
-        ReduceOptions(),
-        None,
-        None,
-        control,
-        settings,
-    )
+    """Correlate each pair of columns on the rows that have both.
+
+    Parameters
+    ----------
+    data : path or data frame
+        The rows, in any form that `read` takes.
+    columns : str or list of str, optional
+        By default, every usable column.
+    method : str
+        "pearson", "spearman", "kendall", or a plugin's.
+    control : str or list of str, optional
+        Columns to hold constant, which gives partial correlations.
+    exclude : str or list of str, optional
+        Columns to leave out.
+    nominal, ordinal, continuous : str or list of str, optional
+        Columns to take at that level. `ordinal` may map each column to its categories in order.
+    frequency : str, optional
+        The column that says how many cases each row stands for.
+    sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
+        How to read the data, as in `read`.
+    **settings
+        The method's own settings; `methods` lists them.
+
+    Examples
+    --------
+    >>> points = pl.DataFrame(np.random.default_rng(0).normal(size=(50, 3)), schema=["a", "b", "c"])
+    >>> sg.correlate(points, method="spearman").tables["pairs"].height
+    3
+    """
+    given = stated(locals(), "columns", "method", "control")
+    given.pop("seed", None)  # nothing here is random
+    unscaled = SpaceOptions(standardize="none")
+    return _fit("correlate", data, columns, method, unscaled, ReduceOptions(), None, None, control, given)
 
 
 def _fit(

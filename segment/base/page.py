@@ -30,40 +30,135 @@ class _Part:
 
 @dataclass(frozen=True)
 class Sheet(_Part):
-    """A table with its explanation."""
+    """A table with its explanation.
+
+    Parameters
+    ----------
+    name : str
+        Its key in `model.tables`.
+    title, about : str
+        Its heading, and a sentence on how to read it.
+    frame : polars.DataFrame
+        The table. Its first column names the rows, and is never masked.
+    percent : sequence of str
+        Columns that hold shares, from 0 to 1.
+    headings : mapping, optional
+        As {column: heading}. If given, a reader sees only these columns.
+    printed : bool
+        It is part of `str(model)`.
+    appendix : bool
+        It is folded away in the report.
+    hidden : sequence of int
+        Rows, from 0, whose blanks are masked small counts.
+    counts : sequence of str
+        Columns of counts. `min_cell` blanks the figures of a row in which one is small.
+    rows : bool
+        It shows single rows, so it is neither saved nor shown under `min_cell`.
+    least : float, optional
+        The smallest count that it gives away. A larger `min_cell` withholds it whole. `resting_on` sets it.
+    quoted_in : sequence of str
+        The findings, notes and labels of figures that go if it is withheld or masked.
+
+    Examples
+    --------
+    >>> sheet = sg.Sheet("sizes", "Group sizes", pl.DataFrame({"group": ["a", "b"], "n": [40, 3]}))
+    >>> sheet.resting_on([40, 3, 0]).least
+    3.0
+    """
 
     name: str
     title: str
     frame: pl.DataFrame
     about: str = ""
-    percent: Sequence[str] = ()  # columns that hold shares
-    headings: Mapping[str, str] = field(default_factory=dict)  # if given, a reader sees only these columns
-    printed: bool = False  # part of str(model)
-    appendix: bool = False  # folded away in the report
-    hidden: Sequence[int] = ()  # rows whose blanks are masked small counts
-    counts: Sequence[str] = ()  # columns of counts; `min_cell` blanks the figures of a row in which one is small
-    rows: bool = False  # it shows single rows, so it is neither saved nor shown under `min_cell`
+    percent: Sequence[str] = ()
+    headings: Mapping[str, str] = field(default_factory=dict)
+    printed: bool = False
+    appendix: bool = False
+    hidden: Sequence[int] = ()
+    counts: Sequence[str] = ()
+    rows: bool = False
 
 
 @dataclass(frozen=True)
 class Series:
+    """One line, set of bars, cloud of points or row of a heat map in a `Chart`.
+
+    Parameters
+    ----------
+    name : str
+        Its name in the legend.
+    x, y : sequences of shape (points,)
+        Its coordinates. For bars and heat maps, `x` holds labels.
+    low, high : sequences of shape (points,), optional
+        The ends of an interval around `y`.
+    reference : bool
+        It is a dashed line to compare with.
+    colour : int, optional
+        Its place in the palette, with -1 for grey. By default the next.
+    form : {"", "lines", "points"}
+        How it is drawn, if not as the chart is.
+    labels : sequence of shape (points,), optional
+        Written at its points.
+    faint : bool
+        For many overlapping lines.
+
+    Examples
+    --------
+    >>> sg.Series("Chance", [0, 1], [0, 1], reference=True).y
+    [0, 1]
+    """
+
     name: str
     x: Sequence[float] | Sequence[str]
     y: Sequence[float]
     low: Sequence[float] = ()
     high: Sequence[float] = ()
-    reference: bool = False  # a dashed line to compare with
-    colour: int | None = None  # its place in the palette, with -1 for grey; by default the next
-    form: Literal["", "lines", "points"] = ""  # if not the chart's
-    labels: Sequence[str] = ()  # written at its points
-    faint: bool = False  # for many overlapping lines
+    reference: bool = False
+    colour: int | None = None
+    form: Literal["", "lines", "points"] = ""
+    labels: Sequence[str] = ()
+    faint: bool = False
 
 
 @dataclass(frozen=True)
 class Chart(_Part):
-    """For "bars", `x` holds the labels and `y` the lengths. For "heat", each series is a row, and `x` the columns.
+    """A picture, as plain data.
 
-    A line breaks at NaN.
+    Parameters
+    ----------
+    name : str
+        The name that `model.plot` takes.
+    title, about : str
+        Its heading, and a sentence on how to read it.
+    form : {"lines", "bars", "points", "heat"}
+        For "bars", `x` holds the labels and `y` the lengths. For "heat", each series is a row, and `x` the columns.
+        A line breaks at NaN.
+    series : sequence of Series
+        What is drawn.
+    x_label, y_label : str
+        The titles of the axes.
+    percent : {"", "x", "y", "xy"}
+        Which coordinates are shares, from 0 to 1.
+    baseline : (str, float), optional
+        A named level of y.
+    x_ticks, y_ticks : sequence of (float, str)
+        Positions with their labels.
+    equal : bool
+        Both axes are on one scale, as in a map.
+    bare : bool
+        It is a drawing without axes, and `x_label` is its caption.
+    rows : bool
+        It shows single rows, so it is neither saved nor shown under `min_cell`.
+    least : float, optional
+        The smallest count that it gives away. A larger `min_cell` withholds it whole. `resting_on` sets it.
+    quoted_in : sequence of str
+        The findings, notes and labels of figures that go if it is withheld or masked.
+
+    Examples
+    --------
+    >>> chart = sg.Chart("rates", "Rates", "bars", [sg.Series("", ["a", "b"], [0.2, 0.5])], percent="y")
+    >>> chart.resting_on([8, 20]).least
+    8.0
     """
 
     name: str
@@ -74,12 +169,12 @@ class Chart(_Part):
     y_label: str = ""
     about: str = ""
     percent: Literal["", "x", "y", "xy"] = ""
-    baseline: tuple[str, float] | None = None  # a named level of y
+    baseline: tuple[str, float] | None = None
     x_ticks: Sequence[tuple[float, str]] = ()
     y_ticks: Sequence[tuple[float, str]] = ()
-    equal: bool = False  # both axes on one scale, as in a map
-    bare: bool = False  # a drawing without axes; `x_label` is its caption
-    rows: bool = False  # it shows single rows, so it is neither saved nor shown under `min_cell`
+    equal: bool = False
+    bare: bool = False
+    rows: bool = False
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,22 @@ class ResultRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Result(Model):
+    """A model that is just what it shows: findings, figures, tables and charts. `compare` and `load` make one.
+
+    Attributes
+    ----------
+    stats : dict
+        Its figures, by name.
+    tables : mapping
+        Its tables, by name. Those that show single rows are not saved.
+
+    Examples
+    --------
+    >>> result = sg.compare(students, "retained", ["age", "load"], methods="logistic", folds=2)
+    >>> list(result.tables)
+    ['comparison']
+    """
+
     kind = "result"
     _record_type: ClassVar[type[msgspec.Struct]] = ResultRecord
 
