@@ -55,6 +55,36 @@ SPOILED = {
     ),
 }
 
+CANNOT_SCORE = {"distances", "peers", "compare", "mds", "correspondence", "pearson", "kendall"}
+OF_CLASSES = {"logistic", "discriminant", "compare"}
+CHOOSE_COLUMNS = {"lazy bins", "chaid bins", "optimal bins", "default cluster", "distances", "peers", "ols"}
+NAME_NUMBERS = {*CLUSTERERS, "unstandardized", "dbscan", "pca", "mds", "pearson", "kendall"}
+# Splits and bins need only the order of a predictor's values. These do arithmetic on them.
+ARITHMETIC = NAME_NUMBERS | {"default cluster", "distances", "peers", "logistic", "discriminant", "ols"}
+ARITHMETIC |= {"chaid of amounts", "cart of amounts"}
+NEED_VARIETY = {*CLUSTERERS, *OF_CLASSES, *CHOOSE_COLUMNS}
+NEED_VARIETY |= {"kmodes", "mona", "unstandardized", "pca", "mds", "correspondence"}
+NO_VARIETY = "distinct row|no usable|no column of numbers|two or more classes|apart|do not differ|two (complete )?rows"
+# The verbs that must refuse each table, and the reason that they must give. Every other verb must work.
+REFUSED = {
+    "no rows": (set(VERBS), "no rows"),
+    "one row": (NEED_VARIETY | {"dbscan"}, f"{NO_VARIETY}|min_points"),
+    "two rows": (  # both are of one class
+        {*OF_CLASSES, "mona", "correspondence", "ols", "friedman_rubin", "mixture"}
+        | {"lazy bins", "chaid bins", "optimal bins"},
+        f"{NO_VARIETY}|at least 5|cannot be identified|cannot support",
+    ),
+    "one class": ({*OF_CLASSES, "mona", "correspondence"}, NO_VARIETY),
+    "equal rows": (NEED_VARIETY, NO_VARIETY),
+    "all blank": (set(VERBS) - {"quantile bins", "jenks bins"}, "No row of the data|no usable column"),
+    "a blank column": (NAME_NUMBERS, "'b' has no values"),
+    "infinities": (ARITHMETIC, "'a' holds infinite"),
+    "huge": (ARITHMETIC, "'a' .*(huge|outside the limits)"),
+    "tiny": (ARITHMETIC, "'a' .*(tiny|outside the limits)"),
+    "a pattern for a name": (set(VERBS), "taken for a pattern"),
+    "odd names": (set(), ""),
+}
+
 
 @pytest.fixture(scope="module")
 def data():
@@ -70,17 +100,22 @@ def data():
 @pytest.mark.parametrize("spoil", SPOILED)
 @pytest.mark.parametrize("verb", VERBS)
 def test_a_result_or_one_clear_error(data, verb, spoil, tmp_path):
-    bad, refusal = SPOILED[spoil](data), ""
-    try:
-        model = VERBS[verb](bad)
-        assert " nan" not in str(model).lower()
-        model.save(tmp_path / "m.json")
-        assert sg.load(tmp_path / "m.json").page().title == model.page().title
+    bad = SPOILED[spoil](data)
+    refusing, reason = REFUSED[spoil]
+    if verb in refusing:
+        with pytest.raises(sg.SegmentError, match=reason) as refusal:
+            VERBS[verb](bad)
+        assert "of the plugin" not in str(refusal.value)  # that is a crash, caught and named
+        return
+    model = VERBS[verb](bad)
+    assert " nan" not in str(model).lower()
+    model.save(tmp_path / "m.json")
+    assert sg.load(tmp_path / "m.json").page().title == model.page().title
+    if verb in CANNOT_SCORE:
+        with pytest.raises(sg.SegmentError, match=r"cannot (score|place new) rows"):
+            model.predict(bad)
+    else:
         assert model.predict(bad).height == bad.height
-    except sg.SegmentError as error:
-        refusal = str(error)
-    assert "of the plugin" not in refusal  # that is a crash, caught and named
-    assert spoil != "odd names" or not refusal or "cannot" in refusal
 
 
 @pytest.mark.parametrize("spoil", [name for name in SPOILED if name != "a pattern for a name"])

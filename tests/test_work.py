@@ -40,7 +40,16 @@ def test_one_callers_work_does_not_wait_for_anothers():
         assert all(blocked.result())
 
 
+@pytest.fixture
+def interruptible():
+    """A background job starts with SIGINT ignored, and Python then installs no handler."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_ends_a_task_that_would_never_end():
     def endless(item):
         for step in sg.cancellable(count()):
