@@ -19,7 +19,23 @@ from segment.models.result import Result
 
 
 def agreement(first: Any, second: Any) -> Result:
-    """How far two clusterings of the same rows agree. Each is a clustering, or a column of labels."""
+    """How far two clusterings of the same rows agree.
+
+    Parameters
+    ----------
+    first, second : Clustering or sequence
+        Each is a clustering, or a label for each row. Rows that lack either label are left out.
+
+    Returns
+    -------
+    Result
+        Its `stats` are `adjusted_rand`, `rand`, `nmi` and `n`.
+
+    Examples
+    --------
+    >>> sg.agreement([1, 1, 2, 2], ["b", "b", "a", "a"]).stats["adjusted_rand"]
+    1.0
+    """
     features = [
         learn(as_series(getattr(each, "labels", each), "labels"), "nominal", Reading()) for each in (first, second)
     ]

@@ -67,7 +67,16 @@ class _Stats(dict[str, Any]):
 
 
 class Clustering(Model):
-    """Methods that take `data=` need the training data: a fitted model has it, and a loaded one must be given it."""
+    """Fitted clusters, as `cluster` returns them.
+
+    Methods that take `data=` need the training data: a fitted model has it, and a loaded one must be given it.
+
+    Examples
+    --------
+    >>> model = sg.cluster(pl.DataFrame({"x": [0.5, 1.5, 2.5, 20.5, 21.5]}), method="kmeans", k=2)
+    >>> model.labels.to_list()
+    [1, 1, 1, 2, 2]
+    """
 
     kind = "clustering"
     _record_type = ClusteringRecord

@@ -18,7 +18,27 @@ from segment.proximity.space import Space, Term
 
 
 class NearestCentre(NamedTuple):
-    """A row belongs to the centre of least weighted squared distance, and to the first of equals."""
+    """A row belongs to the centre of least weighted squared distance, and to the first of equals.
+
+    Parameters
+    ----------
+    columns, terms : list
+        The columns that are read, and the `Term`s made from them.
+    centres : array of shape (clusters, terms)
+        On the terms' standardized scale. A categorical term holds a code, and counts 1 for a mismatch.
+    weights : array of shape (terms,)
+        Each term's weight.
+    numbers : list of int
+        The cluster number of each centre.
+    training_columns : list of str
+        The training table's columns, in order.
+
+    Examples
+    --------
+    >>> model = sg.cluster(pl.DataFrame({"x": [0.5, 1.5, 2.5, 20.5, 21.5]}), method="kmeans", k=2)
+    >>> model.nearest_centre().centres.shape
+    (2, 1)
+    """
 
     columns: list[Column]
     terms: list[Term]

@@ -1,6 +1,7 @@
 """`segment.cluster`."""
 
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -8,16 +9,17 @@ import numpy as np
 from segment.base.arrays import sample_rows
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError
+from segment.base.keywords import stated
 from segment.base.wording import counted, listed
 from segment.base.work import one_blas_thread
 from segment.clustering.model import Clustering
 from segment.clustering.record import ClusteringRecord
 from segment.clustering.running import Outcome, assign, goes_by_rows, numbering, run
 from segment.clustering.training import Training
-from segment.columns.roles import Names, Roles, declare, level_keywords, resolve_names
+from segment.columns.roles import Names, Ordinals, Roles, declare, level_keywords, resolve_names
 from segment.io.reading import Data, load_table, read_options
-from segment.io.table import ReadOptions, Table
-from segment.proximity.preparing import Prepared, measure_settings, prepare, side_points, space_options
+from segment.io.table import DateOrder, DecimalMark, ReadOptions, Table
+from segment.proximity.preparing import Prepared, Scaling, measure_settings, prepare, side_points, space_options
 from segment.registry.configured import configure
 from segment.registry.point_contracts import Clusterer
 from segment.registry.points import Points, Request
@@ -40,16 +42,79 @@ def cluster(
     columns: Names = None,
     *,
     method: str = "twostep",
+    k: int | None = None,
+    max_k: int | None = None,
+    height: float | None = None,
+    seed: int = 0,
+    measure: str | None = None,
+    standardize: Scaling = "z",
+    weights: Mapping[str, float] | None = None,
+    between: Literal["rows", "columns"] = "rows",
     label: str | None = None,
     covariates: Names = None,
+    exclude: Names = None,
+    nominal: Names = None,
+    ordinal: Ordinals = None,
+    continuous: Names = None,
+    frequency: str | None = None,
+    sheet: str | int | None = None,
+    missing: object = None,
+    decimal: DecimalMark | None = None,
+    date_order: DateOrder | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    sample: int | None = None,
+    unweighted: bool = False,
     **settings: Any,
 ) -> Clustering:
     """Group the rows of a table or, with `between="columns"`, its columns.
 
-    `label` names the rows in pictures, and is never saved. Further keywords are `k`, `max_k`, `height`, `seed`,
-    `measure`, `standardize`, `weights`, the method's and the measure's settings, the column keywords and
-    those of `read`.
+    Parameters
+    ----------
+    data : path or table
+        The rows, as for `read`.
+    columns : str or list of str, optional
+        The columns to use. By default, all that suit.
+    method : str
+        The clusterer, such as "twostep", "kmeans", "kmedoids", "hierarchical" or "latent_class".
+    k, max_k : int, optional
+        The number of clusters; or, without `k`, the most to try. A method that finds its own number refuses `k`.
+    height : float, optional
+        Cut a hierarchy at this height, instead of into `k` clusters.
+    seed : int
+        Fixes the random starts and samples.
+    measure : str, optional
+        How rows are compared. By default "euclidean", or "gower" for mixed data. Not every method takes one.
+    standardize : {"z", "range", "robust", "none"}
+        How numbers are put on one scale. None and False mean "none".
+    weights : dict, optional
+        Positive weights, as {column: weight}.
+    between : {"rows", "columns"}
+        Whether to compare the rows or the columns.
+    label : str, optional
+        A column that names the rows in pictures. The names are never saved.
+    covariates : str or list of str, optional
+        Columns that predict membership, for a method such as "latent_class". Rows that lack one are left out.
+    exclude, nominal, ordinal, continuous, frequency : optional
+        Columns to leave out, columns' levels, and a column of case counts, as for `tree`.
+    sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
+        How the data is read, as for `read`.
+    **settings
+        The method's and the measure's own settings.
+
+    Returns
+    -------
+    Clustering
+        Its clusters are numbered from 1 by falling size.
+
+    Examples
+    --------
+    >>> data = pl.DataFrame({"x": [0.5, 1.5, 2.5, 20.5, 21.5]})
+    >>> sg.cluster(data, method="kmeans", k=2).labels.to_list()
+    [1, 1, 1, 2, 2]
     """
+    settings = stated(locals(), "columns", "method", "label", "covariates") | {"standardize": standardize}
     reading, options, levels = read_options(settings), space_options(settings), level_keywords(settings)
     asked = checked(ClusterOptions, {name: settings.pop(name) for name in declared(ClusterOptions) if name in settings})
     of_measure = measure_settings(settings, options.measure)

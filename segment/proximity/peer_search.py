@@ -10,19 +10,20 @@ import polars as pl
 
 from segment.base.arrays import Flags, Floats, Ints
 from segment.base.errors import SegmentError
+from segment.base.keywords import stated
 from segment.base.page import Chart, Page, Series, Sheet
 from segment.base.tabulating import frame_of
 from segment.base.wording import counted, listed, percent, quoted
 from segment.columns.encoding import floats_of, learn
-from segment.columns.roles import Names, resolve_names
+from segment.columns.roles import Names, Ordinals, resolve_names
 from segment.columns.screening import is_identifier
 from segment.io.reading import Data, load_table, read_options, settle
 from segment.io.spelling import folded
-from segment.io.table import Table
+from segment.io.table import DateOrder, DecimalMark, Table
 from segment.io.values import label_of, numbers_of
 from segment.models.result import Result
 from segment.proximity.metric import FittedMetric
-from segment.proximity.preparing import Prepared
+from segment.proximity.preparing import Prepared, Scaling
 from segment.proximity.space import is_number, learn_space
 from segment.proximity.verbs import prepared_from
 from segment.registry.configured import configure
@@ -41,6 +42,17 @@ class PeerOptions(Settings, frozen=True):
 
 
 class Peers(Result):
+    """The rows most like one row, as `peers` returns them.
+
+    `stats` holds `of`, `k`, `candidates` and `measure`. The list is of single rows, so `min_cell` is refused.
+
+    Examples
+    --------
+    >>> data = pl.DataFrame({"name": ["a", "b", "c", "d"], "x": [0.5, 1.5, 8.5, 10.5]})
+    >>> sg.peers(data, "a", label="name", k=2).stats["k"]
+    2
+    """
+
     kind = "peers"
     _every_row: pl.DataFrame | None = None
 
@@ -55,13 +67,78 @@ class Peers(Result):
 
 
 def peers(
-    data: Data, of: object, *, label: str | None = None, columns: Names = None, same: Names = None, **settings: Any
+    data: Data,
+    of: object,
+    *,
+    label: str | None = None,
+    columns: Names = None,
+    same: Names = None,
+    k: int = 10,
+    within: Mapping[str, float | str] | None = None,
+    min_compared: float = 0.75,
+    measure: str | None = None,
+    standardize: Scaling = "z",
+    weights: Mapping[str, float] | None = None,
+    exclude: Names = None,
+    nominal: Names = None,
+    ordinal: Ordinals = None,
+    continuous: Names = None,
+    sheet: str | int | None = None,
+    missing: object = None,
+    decimal: DecimalMark | None = None,
+    date_order: DateOrder | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    sample: int | None = None,
+    unweighted: bool = False,
+    **settings: Any,
 ) -> Peers:
-    """Rank rows by similarity to the one whose `label` is, or uniquely contains, `of`.
+    """Rank rows by their likeness to one row, the target.
 
-    `same` keeps only rows that share the target's value in those columns. Further keywords are `k`, `within`,
-    `min_compared`, and those of `distances`.
+    Parameters
+    ----------
+    data : path or table
+        The rows, as for `read`.
+    columns : str or list of str, optional
+        The columns to use. By default, all that suit.
+    of : object
+        The target's name, or a part of it that no other name has.
+    label : str, optional
+        The column of names. By default, the first text column that identifies the rows.
+    same : str or list of str, optional
+        Keep only rows that share the target's value in these columns.
+    k : int
+        How many peers to list.
+    within : dict, optional
+        Keep only rows within a share of the target's value: {column: 0.25} or {column: "25%"}.
+    min_compared : float
+        The weighted share of the target's columns that a peer must have.
+    measure : str, optional
+        How rows are compared. By default "euclidean", or "gower" for mixed data.
+    standardize : {"z", "range", "robust", "none"}
+        How numbers are put on one scale. None and False mean "none".
+    weights : dict, optional
+        Positive weights, as {column: weight}.
+    exclude, nominal, ordinal, continuous : optional
+        Columns to leave out, and columns' levels, as for `tree`.
+    sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
+        How the data is read, as for `read`.
+    **settings
+        The measure's own settings.
+
+    Returns
+    -------
+    Peers
+        The nearest rows, nearest first.
+
+    Examples
+    --------
+    >>> data = pl.DataFrame({"name": ["a", "b", "c", "d"], "x": [0.5, 1.5, 8.5, 10.5]})
+    >>> sg.peers(data, "a", label="name", k=2).stats["candidates"]
+    3
     """
+    settings = stated(locals(), "of", "label", "columns", "same") | {"standardize": standardize}
     given = {name: settings.pop(name) for name in PeerOptions.__struct_fields__ if name in settings}
     if isinstance(given.get("within"), Mapping):
         given["within"] = {name: _share(band) for name, band in given["within"].items()}

@@ -25,6 +25,8 @@ from segment.registry.points import Encoding, Points
 from segment.registry.settings import Settings, about, checked, declared
 from segment.sources.drawing import draw_sample
 
+Scaling = Literal["z", "range", "robust", "none", False] | None  # the last three are the same
+
 
 class SpaceOptions(Settings, frozen=True):
     measure: Annotated[

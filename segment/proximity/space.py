@@ -31,6 +31,23 @@ _LARGEST = 1e100
 
 
 class Term(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """One coordinate of a point: (value - centre) / spread.
+
+    Parameters
+    ----------
+    column, level : str
+        The column that it comes from, and the term's level.
+    category : str, optional
+        For an indicator, the category that it marks.
+    centre, spread, weight : float
+        Its standardization, and its weight in a distance.
+
+    Examples
+    --------
+    >>> plugin.Term("region", category="north").name
+    'region=north'
+    """
+
     column: str
     level: Level = "continuous"
     category: str | None = None  # of an indicator

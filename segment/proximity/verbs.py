@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -12,16 +12,17 @@ import polars as pl
 from segment.base.arrays import Floats
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError
+from segment.base.keywords import stated
 from segment.base.page import Chart, Page, Series, Sheet
 from segment.base.tabulating import frame_of
 from segment.base.wording import counted, figure
 from segment.columns.encoding import floats_of, learn
-from segment.columns.roles import Names, declare, level_keywords
+from segment.columns.roles import Names, Ordinals, declare, level_keywords
 from segment.io.frames import as_series
 from segment.io.reading import Data, load_table, read_options, refuse_others
-from segment.io.table import Reading, Table
+from segment.io.table import DateOrder, DecimalMark, Reading, Table
 from segment.models.model import Model
-from segment.proximity.preparing import Prepared, measure_settings, prepare, space_options
+from segment.proximity.preparing import Prepared, Scaling, measure_settings, prepare, space_options
 from segment.proximity.widths import silhouette_widths
 
 _MOST_DRAWN = 40
@@ -55,7 +56,16 @@ class DistancesRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Distances(Model):
-    """`condensed` holds the measure's own values, in the order of scipy's `pdist`."""
+    """Every pair's distance or similarity, as `distances` returns them.
+
+    Its `tables` are "pairs", "closest" and "matrix".
+
+    Examples
+    --------
+    >>> data = pl.DataFrame({"name": ["a", "b", "c", "d"], "x": [0.5, 1.5, 8.5, 10.5]})
+    >>> sg.distances(data, "x", label="name", standardize=None).square(2).round(3).tolist()
+    [[0.0, 1.0], [1.0, 0.0]]
+    """
 
     kind = "distances"
     _record_type = DistancesRecord
@@ -63,10 +73,12 @@ class Distances(Model):
 
     @property
     def condensed(self) -> Floats:
+        """The measure's own values, in the order of scipy's `pdist`; NaN for a pair that shares no column."""
         return self._record.values["condensed"]  # type: ignore[no-any-return]
 
     @property
     def names(self) -> list[str]:
+        """The names of the things compared, or "row 1", "row 2" and so on."""
         return self._record.names or [f"row {i + 1}" for i in range(self._record.size)]
 
     def square(self, size: int | None = None) -> Floats:
@@ -81,6 +93,7 @@ class Distances(Model):
 
     @cached_property
     def stats(self) -> dict[str, Any]:
+        """`n`, `pairs`, `undefined`, and the `min`, `mean` and `max` of the values."""
         known = self.condensed[~np.isnan(self.condensed)]
         stats: dict[str, Any] = {
             "n": self._record.size,
@@ -148,12 +161,69 @@ class Distances(Model):
         )
 
 
-def distances(data: Data, columns: Names = None, *, label: str | None = None, **settings: Any) -> Distances:
+def distances(
+    data: Data,
+    columns: Names = None,
+    *,
+    label: str | None = None,
+    measure: str | None = None,
+    standardize: Scaling = "z",
+    weights: Mapping[str, float] | None = None,
+    between: Literal["rows", "columns"] = "rows",
+    exclude: Names = None,
+    nominal: Names = None,
+    ordinal: Ordinals = None,
+    continuous: Names = None,
+    frequency: str | None = None,
+    sheet: str | int | None = None,
+    missing: object = None,
+    decimal: DecimalMark | None = None,
+    date_order: DateOrder | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    sample: int | None = None,
+    unweighted: bool = False,
+    **settings: Any,
+) -> Distances:
     """Compare every pair of rows or, with `between="columns"`, of columns.
 
-    Keywords are `measure`, `standardize`, `weights`, the measure's settings, the column keywords and those of `read`.
+    Parameters
+    ----------
+    data : path or table
+        The rows, as for `read`.
+    columns : str or list of str, optional
+        The columns to use. By default, all that suit.
+    label : str, optional
+        A column that names the rows.
+    measure : str, optional
+        How rows are compared. By default "euclidean", or "gower" for mixed data.
+    standardize : {"z", "range", "robust", "none"}
+        How numbers are put on one scale. None and False mean "none".
+    weights : dict, optional
+        Positive weights, as {column: weight}.
+    between : {"rows", "columns"}
+        Whether to compare the rows or the columns.
+    exclude, nominal, ordinal, continuous, frequency : optional
+        Columns to leave out, columns' levels, and a column of case counts, as for `tree`.
+    sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
+        How the data is read, as for `read`.
+    **settings
+        The measure's own settings.
+
+    Returns
+    -------
+    Distances
+        The measure's own values: a similarity stays a similarity.
+
+    Examples
+    --------
+    >>> data = pl.DataFrame({"name": ["a", "b", "c", "d"], "x": [0.5, 1.5, 8.5, 10.5]})
+    >>> sg.distances(data, "x", standardize=None).condensed.round(3).tolist()
+    [1.0, 8.0, 10.0, 7.0, 9.0, 2.0]
     """
-    table, prepared = prepared_from(data, columns, settings, label)
+    given = stated(locals(), "columns", "label") | {"standardize": standardize}
+    table, prepared = prepared_from(data, columns, given, label)
     metric, values = prepared.metric, prepared.points.values
     diagonal = np.concatenate(
         [np.diag(metric.values(part, part)) for part in np.array_split(values, len(values) // 32 + 1)]
@@ -168,17 +238,71 @@ def distances(data: Data, columns: Names = None, *, label: str | None = None, **
     )
 
 
-def silhouette(data: Data, labels: Any, columns: Names = None, **settings: Any) -> pl.Series:
-    """Each row's silhouette width, given its cluster: a series, or the name of a column.
+def silhouette(
+    data: Data,
+    labels: Any,
+    columns: Names = None,
+    *,
+    measure: str | None = None,
+    standardize: Scaling = "z",
+    weights: Mapping[str, float] | None = None,
+    exclude: Names = None,
+    nominal: Names = None,
+    ordinal: Ordinals = None,
+    continuous: Names = None,
+    frequency: str | None = None,
+    sheet: str | int | None = None,
+    missing: object = None,
+    decimal: DecimalMark | None = None,
+    date_order: DateOrder | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    sample: int | None = None,
+    unweighted: bool = False,
+    **settings: Any,
+) -> pl.Series:
+    """Each row's silhouette width, given its cluster.
 
-    Every label is a cluster, 0 too; a row whose label is null gets null. Keywords are those of `distances`.
+    Parameters
+    ----------
+    data : path or table
+        The rows, as for `read`.
+    columns : str or list of str, optional
+        The columns to use. By default, all that suit.
+    labels : str or sequence
+        The name of a column, or a label for each row. Every label is a cluster, 0 too.
+    measure : str, optional
+        How rows are compared. By default "euclidean", or "gower" for mixed data.
+    standardize : {"z", "range", "robust", "none"}
+        How numbers are put on one scale. None and False mean "none".
+    weights : dict, optional
+        Positive weights, as {column: weight}.
+    exclude, nominal, ordinal, continuous, frequency : optional
+        Columns to leave out, columns' levels, and a column of case counts, as for `tree`.
+    sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
+        How the data is read, as for `read`.
+    **settings
+        The measure's own settings.
+
+    Returns
+    -------
+    polars.Series
+        From -1 to 1; 0 for a row alone in its cluster, and null for one whose label is null.
+
+    Examples
+    --------
+    >>> data = pl.DataFrame({"name": ["a", "b", "c", "d"], "x": [0.5, 1.5, 8.5, 10.5]})
+    >>> sg.silhouette(data, [1, 1, 2, 2], "x").round(2).to_list()
+    [0.89, 0.88, 0.73, 0.79]
     """
-    table = load_table(data, read_options(settings))
+    given = stated(locals(), "labels", "columns") | {"standardize": standardize}
+    table = load_table(data, read_options(given))
     name = table.resolve(labels) if isinstance(labels, str) else None
     series = as_series(labels, "labels") if name is None else table.frame[name]
     if len(series) != table.frame.height:
         raise SegmentError(f"There are {len(series):,} labels for {table.frame.height:,} rows. Give one for each row.")
-    _, prepared = prepared_from(table, columns, settings, leave_out=name and [name])
+    _, prepared = prepared_from(table, columns, given, leave_out=name and [name])
     codes = np.nan_to_num(floats_of(learn(series, "nominal", Reading())), nan=-1).astype(np.intp)
     rows = np.arange(len(codes)) if prepared.sample.rows is None else prepared.sample.rows
     if len(np.unique(codes[rows][codes[rows] >= 0])) < 2 or len(prepared.points) != len(rows):

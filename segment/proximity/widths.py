@@ -11,7 +11,20 @@ _TEAMS = 2  # each has sums of its own; the number is fixed so that rounding nev
 
 
 def silhouette_widths(points: Points, labels: Ints) -> Floats:
-    """Labels below 0 are noise, and get NaN. A row alone in its cluster gets 0. Pairs with no distance are skipped."""
+    """Each row's silhouette width. A row alone in its cluster gets 0. Pairs with no distance are skipped.
+
+    Parameters
+    ----------
+    points : Points
+        They must have a `metric`.
+    labels : array of shape (rows,)
+        Whole numbers. Those below 0 are noise, and get NaN; so does every row if there is only one cluster.
+
+    Examples
+    --------
+    >>> def score(points, labels):
+    ...     return np.nanmean(plugin.silhouette_widths(points, labels))
+    """
     rows = np.flatnonzero(labels >= 0)
     rows = rows[np.argsort(labels[rows], kind="stable")]
     _, cluster = np.unique(labels[rows], return_inverse=True)

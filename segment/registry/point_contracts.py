@@ -24,6 +24,22 @@ class Measure(Method):
 
     With `batch=True`, function(first, second, Points, settings) -> first x second. It deals with weights and NaN
     itself, and finds what `learn` returned in `Points.learned`.
+
+    Parameters
+    ----------
+    takes : str
+        The encoding of the columns.
+    similarity, to_distance
+        Whether larger means more alike; and (values, Points) -> distances, by default 1 - value for a similarity.
+    power : float or callable, optional
+        q, if the measure is (a sum over columns) ** (1 / q). Pairs that lack columns are then rescaled.
+    learn, embed : callable, optional
+        (Points, settings) -> state; and (values, Points) -> coordinates in which the measure is Euclidean.
+
+    Examples
+    --------
+    >>> sg.Measure(name="blocks", function=lambda x, y, settings: np.abs(x - y).sum(axis=1), power=1).kind
+    'measure'
     """
 
     kind: ClassVar[str] = "measure"
@@ -40,8 +56,22 @@ class Measure(Method):
 
 
 class Centres(NamedTuple):
-    """A row joins the centre with the least weighted sum, over the terms that it has, of squared differences for
-    continuous terms and of mismatches for the others. The core can do this, in memory and in SQL.
+    """Clusters' centres, by which the core places rows, in memory and in SQL.
+
+    A row joins the centre with the least weighted sum, over the terms that it has, of squared differences for
+    continuous terms and of mismatches for the others.
+
+    Parameters
+    ----------
+    values : array of shape (clusters, terms)
+        In the order of the labels, and on the scale of `Points.values`.
+    weights : array of shape (terms,)
+        Each term's weight.
+
+    Examples
+    --------
+    >>> sg.Centres(np.array([[0.0], [9.0]]), np.ones(1)).values.shape
+    (2, 1)
     """
 
     values: Floats  # clusters x terms
@@ -50,7 +80,26 @@ class Centres(NamedTuple):
 
 @dataclass(frozen=True)
 class Clusters:
-    """A clusterer's result. It may instead return just the labels."""
+    """A clusterer's result. It may instead return just the labels.
+
+    Parameters
+    ----------
+    labels, k : optional
+        A label from 0 for each row, with -1 for noise; and the number of clusters, if one may be empty.
+    linkage : array of shape (rows - 1, 4), optional
+        A hierarchy in scipy's form, which the core cuts.
+    centres, state : optional
+        For placing new rows: `Centres`, or what `Clusterer.assign` needs. Both are saved.
+    stats, figures, notes, parts : optional
+        What is reported. `parts` takes each label's final number, and returns sheets and charts.
+    settled : mapping
+        Settings for refitting on samples and reference data.
+
+    Examples
+    --------
+    >>> sg.Clusters(np.array([0, 0, 1, -1]), notes=["One row is noise."]).labels
+    array([ 0,  0,  1, -1])
+    """
 
     labels: Ints | None = None  # from 0, with -1 for noise. A hierarchy may give only its linkage.
     k: int | None = None  # needed only if a cluster may be empty
@@ -69,7 +118,30 @@ class Clusters:
 
 @dataclass(frozen=True, kw_only=True)
 class Clusterer(Method):
-    """function(Points, Request, settings) -> Clusters, or a label for each row."""
+    """A way to cluster: function(Points, Request, settings) -> Clusters, or a label from 0 for each row.
+
+    Parameters
+    ----------
+    title, takes : str
+        Its name in reports, and its encoding. With "measure", the user's measure decides.
+    chooses_k, takes_k, max_k
+        Whether it can choose k, or else the best silhouette does; whether it can be given k; and the most to try.
+    takes_missing, takes_frequency, takes_covariates : bool
+        Without these, it is fitted on complete rows, rows are repeated, and covariates are refused.
+    assign : callable, optional
+        (Points, covariates or None, state, settings) -> labels, or probabilities of shape (rows, clusters).
+    saves_rows : bool
+        Whether the state holds any training rows.
+    compare : callable, optional
+        (probabilities in the order of the final numbers, outside columns as Points, settings) -> sheets.
+
+    Examples
+    --------
+    >>> def by_sign(points, request, settings):
+    ...     return (points.values[:, 0] > 0).astype(int)
+    >>> sg.Clusterer(name="sign", function=by_sign, takes_k=False).kind
+    'clusterer'
+    """
 
     kind: ClassVar[str] = "clusterer"
 
@@ -91,7 +163,24 @@ class Clusterer(Method):
 
 @dataclass(frozen=True)
 class Fit:
-    """An analysis's result."""
+    """An analysis's result.
+
+    Parameters
+    ----------
+    stats, parts, findings, figures, notes
+        What is reported: numbers by name, sheets and charts, sentences, printed headline figures, and notes.
+    state : dict
+        What `Analysis.predict` needs. It is saved.
+    fitted : array, optional
+        What `predict` would give the training rows, for a method that has none.
+    columns : sequence of str, optional
+        The only columns that a classifier's or regression's `predict` gets. None means all.
+
+    Examples
+    --------
+    >>> sg.Fit({"n": 3}, [], state={"mean": 2.0}).state
+    {'mean': 2.0}
+    """
 
     stats: Mapping[str, Any]
     parts: Sequence[Sheet | Chart]
@@ -105,7 +194,25 @@ class Fit:
 
 @dataclass(frozen=True, kw_only=True)
 class Analysis(Method):
-    """function(Design, settings) -> Fit."""
+    """A method of `classify`, `regress`, `reduce` or `correlate`: function(Design, settings) -> Fit.
+
+    Parameters
+    ----------
+    verb, title, takes : str
+        The verb that offers it, its name in reports, and its encoding.
+    takes_missing, takes_frequency : bool
+        Without these, rows with a missing value are left out, and rows are repeated.
+    predict : callable, optional
+        (Design without an outcome, state, settings) -> probabilities of shape (rows, classes), amounts of shape
+        (rows,), or scores of shape (rows, dimensions). Its rows are complete, and there may be none.
+
+    Examples
+    --------
+    >>> def mean(design, settings):
+    ...     return sg.Fit({"mean": design.outcome.mean()}, [])
+    >>> sg.Analysis(name="mean", function=mean, verb="regress").kind
+    'analysis'
+    """
 
     kind: ClassVar[str] = "analysis"
 

@@ -22,10 +22,17 @@ Encoding = Literal["numbers", "mixed", "codes", "indicators", "design", "counts"
 
 
 class Metric(Protocol):
-    """A measure, fitted to some points. Its methods take arrays laid out as `Points.values`, and release the lock."""
+    """A measure, fitted to some points. Its methods take arrays laid out as `Points.values`, and release the lock.
+
+    Examples
+    --------
+    >>> def nearest(points, centres):
+    ...     return points.metric.distances(points.values, centres).argmin(axis=1)
+    """
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The measure's name."""
 
     @property
     def is_euclidean(self) -> bool:
@@ -43,6 +50,32 @@ class Metric(Protocol):
 
 @dataclass(frozen=True)
 class Points:
+    """Rows as numbers, in the encoding that a method asked for. A term is one column of `values`.
+
+    Parameters
+    ----------
+    values : array of shape (rows, terms)
+        Standardized, with NaN for missing. A category is its number from 0.
+    names, columns, levels, categories : tuple
+        For each term: its name, its source column, its level, and its categories in code order.
+    centre, spread, weights : array of shape (terms,)
+        `values * spread + centre` is in the original units. The weights are not yet applied.
+    frequency : array of shape (rows,), optional
+        The cases that each row stands for.
+    table : square array, optional
+        The proximities, in the "table" encoding; `values` are then row numbers into it.
+    metric, learned : optional
+        The fitted measure, and what its `learn` returned.
+
+    Examples
+    --------
+    >>> points = sg.Points(
+    ...     np.array([[0.0], [1.0], [9.0]]), ("x",), ("x",), ("continuous",), ((),), np.zeros(1), np.ones(1), np.ones(1)
+    ... )
+    >>> points.take(np.array([2])).values
+    array([[9.]])
+    """
+
     values: Floats  # rows x terms, C-contiguous, standardized, with NaN for missing
     names: tuple[str, ...]  # of the terms: a column's name, or "column=category" for an indicator
     columns: tuple[str, ...]  # the column that each term comes from
@@ -61,6 +94,7 @@ class Points:
 
     @cached_property
     def continuous(self) -> Flags:
+        """Whether each term is continuous."""
         return np.array([level == "continuous" for level in self.levels], bool)
 
     @property
@@ -70,6 +104,7 @@ class Points:
 
     @cached_property
     def complete(self) -> bool:
+        """Whether no value is missing."""
         return not np.isnan(self.values.sum())
 
     def __bool__(self) -> bool:
@@ -84,6 +119,7 @@ class Points:
         raise unknown("category", value, names, f" in {self.names[term]!r}")
 
     def take(self, rows: Ints) -> Self:
+        """The points at these row numbers."""
         return replace(
             self, values=self.values[rows], frequency=None if self.frequency is None else self.frequency[rows]
         )
@@ -91,7 +127,22 @@ class Points:
 
 @dataclass(frozen=True)
 class Request:
-    """What a clusterer is asked for."""
+    """What a clusterer is asked for.
+
+    Parameters
+    ----------
+    k, max_k : int
+        The number of clusters. If `k` is None, the method chooses, up to `max_k`.
+    seed : int
+        For everything random.
+    covariates : Points, optional
+        For the same rows: in the design encoding, unstandardized and complete.
+
+    Examples
+    --------
+    >>> sg.Request(k=None, max_k=10, seed=0).max_k
+    10
+    """
 
     k: int | None  # None asks the method to choose, up to `max_k`
     max_k: int
@@ -101,7 +152,33 @@ class Request:
 
 @dataclass(frozen=True)
 class Design:
-    """What an analysis is asked about."""
+    """What an analysis is asked about.
+
+    Parameters
+    ----------
+    points, controls : Points
+        The columns to analyse and, optionally, those to control for.
+    outcome : array of shape (rows,), optional
+        Positions in `classes`, or amounts.
+    target, classes, event
+        The outcome's name, its classes' names, and the position of the class of interest.
+    costs : array of shape (classes, classes), optional
+        Indexed [actual, predicted].
+    references : dict
+        The reference category, by column.
+    groups, group_names, labels
+        Each row's group from 0, or -1 for none; the groups' names; and the rows' names.
+    cutoff, dimensions, seed
+        The probability from which the event is predicted, the dimensions to find, and the random seed.
+
+    Examples
+    --------
+    >>> points = sg.Points(
+    ...     np.array([[0.0], [1.0], [9.0]]), ("x",), ("x",), ("continuous",), ((),), np.zeros(1), np.ones(1), np.ones(1)
+    ... )
+    >>> sg.Design(points, np.array([0, 0, 1]), "passed", ("no", "yes"), event=1).classes
+    ('no', 'yes')
+    """
 
     points: Points
     outcome: Array | None = None  # class numbers from 0, or amounts
