@@ -59,5 +59,18 @@ def tally(codes: Ints, size: int, weights: Floats | None = None) -> Floats:
 
 
 def sample_rows(size: int, most: int, seed: "int | np.random.Generator" = 0) -> Ints:
-    """All the rows, or a seeded random sample of `most` of them, in order."""
+    """All the rows, or a seeded random sample of `most` of them, in order.
+
+    Parameters
+    ----------
+    size, most : int
+        How many rows there are, and the most to take.
+    seed : int or numpy.random.Generator, default 0
+        Fixes the sample.
+
+    Examples
+    --------
+    >>> sg.sample_rows(3, most=10).tolist()
+    [0, 1, 2]
+    """
     return np.arange(size) if size <= most else np.sort(np.random.default_rng(seed).choice(size, most, replace=False))

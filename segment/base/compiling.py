@@ -9,8 +9,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def compiled(*, allocates: bool = False, inline: bool = False, **options: Any) -> Callable[[Function], Function]:
     """A decorator: `numba.njit`, cached on disk and free of the interpreter lock, with numpy's division rules.
 
-    Unless the function `allocates` arrays, references are not counted, which would take much of a tight loop's time.
-    An `inline` function can be called only from compiled code. Further options are numba's.
+    Parameters
+    ----------
+    allocates : bool, default False
+        Whether the function makes arrays. If not, references are not counted, which would take much of a tight loop's
+        time.
+    inline : bool, default False
+        Such a function can be called only from compiled code.
+    **options
+        numba's.
+
+    Examples
+    --------
+    >>> @sg.compiled(inline=True)
+    ... def square(x):
+    ...     return x * x
     """
     import numba
     from numba.core.cpu import CPUTargetOptions

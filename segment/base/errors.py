@@ -7,11 +7,28 @@ from segment.base.wording import listed
 
 
 class SegmentError(Exception):
-    """A problem that the user can mend. The message names the cause and the remedy."""
+    """A problem that the user can mend. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> try:
+    ...     sg.example("retension")
+    ... except sg.SegmentError as error:
+    ...     print(error)
+    There is no example 'retension'. Did you mean 'retention'? Choose from: retention.
+    """
 
 
 class SegmentWarning(UserWarning):
-    """Something was changed or left out, and there is no model whose notes could say so."""
+    """Something was changed or left out, and there is no model whose notes could say so.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("ignore", sg.SegmentWarning)
+    ...     frame = sg.read(students)
+    """
 
 
 def nearest(name: object, choices: Iterable[str]) -> str | None:

@@ -9,7 +9,18 @@ from segment.base.arrays import Flags, Floats, Ints
 
 
 def frame_of(**columns: Any) -> pl.DataFrame:
-    """NaN becomes null."""
+    """A polars frame in which NaN becomes null.
+
+    Parameters
+    ----------
+    **columns : array or list
+        The values of each column, by name.
+
+    Examples
+    --------
+    >>> sg.frame_of(rate=np.array([0.5, np.nan]))["rate"].to_list()
+    [0.5, None]
+    """
     return pl.DataFrame([_column(name, values) for name, values in columns.items()])
 
 
@@ -35,7 +46,20 @@ def spread_out(frame: pl.DataFrame, rows: Ints | None, height: int) -> pl.DataFr
 
 
 def whole_counts(name: str, values: Floats) -> pl.Series:
-    """Counts as integers, unless frequency weights have made them fractional."""
+    """Counts as integers, unless frequency weights have made them fractional.
+
+    Parameters
+    ----------
+    name : str
+        The series' name.
+    values : array
+        The counts. NaN becomes null.
+
+    Examples
+    --------
+    >>> sg.whole_counts("n", np.array([3.0, 4.0])).to_list()
+    [3, 4]
+    """
     rounded = np.round(values)
     whole = np.all((np.abs(values - rounded) < 1e-9) & (rounded < 2**53) | np.isnan(values))
     series = pl.Series(name, rounded if whole else values, nan_to_null=True)

@@ -9,7 +9,18 @@ _TERMS = 20  # this far out in a tail, the continued fractions have converged lo
 
 
 def log_chi_square(statistic: Floats, df: Floats) -> Floats:
-    """log P(X > statistic); 0 where there are no degrees of freedom."""
+    """log P(X > statistic); 0 where there are no degrees of freedom.
+
+    Parameters
+    ----------
+    statistic, df : array
+        Of one shape.
+
+    Examples
+    --------
+    >>> plugin.log_chi_square(np.array([4000.0]), np.array([2.0])).tolist()
+    [-2000.0]
+    """
     from scipy import special
 
     found = np.zeros(statistic.shape)
@@ -30,7 +41,18 @@ def log_chi_square(statistic: Floats, df: Floats) -> Floats:
 
 
 def log_f(statistic: Floats, df1: Floats, df2: Floats) -> Floats:
-    """log P(F > statistic); minus infinity for an infinite statistic, and 0 where it cannot be tested."""
+    """log P(F > statistic); minus infinity for an infinite statistic, and 0 where it cannot be tested.
+
+    Parameters
+    ----------
+    statistic, df1, df2 : array
+        Of one shape. `df1` is the numerator's.
+
+    Examples
+    --------
+    >>> np.exp(plugin.log_f(np.array([1.0]), np.array([5.0]), np.array([5.0]))).round(3).tolist()
+    [0.5]
+    """
     from scipy import special
 
     found = np.where(np.isinf(statistic), -np.inf, 0)

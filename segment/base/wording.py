@@ -5,6 +5,22 @@ from collections.abc import Iterable
 
 
 def listed(items: Iterable[str], last: str = "and", most: int | None = None) -> str:
+    """Words as a list in prose.
+
+    Parameters
+    ----------
+    items : iterable of str
+        The words.
+    last : str, default "and"
+        What comes before the last.
+    most : int, optional
+        Name only this many, if two or more would be left, and count the rest.
+
+    Examples
+    --------
+    >>> plugin.listed("abcd", most=2)
+    'a, b and 2 more'
+    """
     words = list(items)
     if most is not None and len(words) > most + 1:
         words = [*words[:most], f"{len(words) - most:,} more"]
@@ -16,6 +32,20 @@ def quoted(items: Iterable[str], last: str = "and", most: int | None = 5) -> str
 
 
 def counted(n: float, noun: str, plural: str | None = None) -> str:
+    """A count with its noun.
+
+    Parameters
+    ----------
+    n : float
+        The count.
+    noun, plural : str
+        The plural is by default the noun and "s".
+
+    Examples
+    --------
+    >>> plugin.counted(1200, "row")
+    '1,200 rows'
+    """
     return f"{count(n)} {noun if n == 1 else plural or noun + 's'}"
 
 
@@ -25,7 +55,18 @@ def count(n: float) -> str:
 
 
 def figure(value: float) -> str:
-    """A measured value, to about four significant digits."""
+    """A measured value, to about four significant digits.
+
+    Parameters
+    ----------
+    value : float
+        NaN gives empty text.
+
+    Examples
+    --------
+    >>> plugin.figure(3.14159)
+    '3.142'
+    """
     size = abs(value)
     if 1000 <= size < 1e15:
         return f"{value:,.0f}"
@@ -33,7 +74,20 @@ def figure(value: float) -> str:
 
 
 def percent(share: float, digits: int = 1) -> str:
-    """A share that never reads 0% or 100% unless it is exactly that."""
+    """A share that never reads 0% or 100% unless it is exactly that.
+
+    Parameters
+    ----------
+    share : float
+        1 is 100%.
+    digits : int, default 1
+        Decimal places.
+
+    Examples
+    --------
+    >>> sg.percent(0.256), sg.percent(0.00001)
+    ('25.6%', '<0.1%')
+    """
     step = 10.0**-digits
     if 0 < 100 * share < step / 2:
         return f"<{step:.{digits}f}%"
@@ -55,6 +109,18 @@ def clock(seconds: float) -> str:
 
 
 def format_p(p: float) -> str:
+    """A p-value in prose.
+
+    Parameters
+    ----------
+    p : float
+        The p-value itself, not its logarithm.
+
+    Examples
+    --------
+    >>> plugin.format_p(0.0312), plugin.format_p(1e-9)
+    ('p = 0.031', 'p < 0.001')
+    """
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 

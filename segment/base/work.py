@@ -34,8 +34,19 @@ _blas_users = 0
 def in_parallel(task: Callable[[Item], Result], items: Sequence[Item], rows: int, doing: str = "") -> list[Result]:
     """`task` for each item, in order. numpy and polars release the interpreter lock, so threads suffice.
 
-    `rows` is the size of each task. Small ones run in turn, since threads would only contend for the lock.
-    `doing` names the work, if its progress is to be shown.
+    Parameters
+    ----------
+    task, items : callable, sequence
+        The function, and what it is called with.
+    rows : int
+        The size of each task. Small ones run in turn, since threads would only contend for the lock.
+    doing : str, optional
+        Names the work, if its progress is to be shown.
+
+    Examples
+    --------
+    >>> sg.in_parallel(abs, [-1, -2], rows=1_000_000)
+    [1, 2]
     """
     if rows < _ROWS_WORTH_A_THREAD or len(items) < 2:
         return [task(item) for item in (with_progress(items, doing, len(items)) if doing else items)]
@@ -77,6 +88,11 @@ def one_blas_thread() -> Iterator[None]:
 
     There the linear algebra library's own threads only wait for each other, and make rounding depend on their number.
     The limit is the whole process's, so it lasts until the last of its users has left.
+
+    Examples
+    --------
+    >>> with sg.one_blas_thread():
+    ...     product = np.eye(2) @ np.eye(2)
     """
     global _blas_users
     with _lock:
@@ -102,7 +118,18 @@ def _thread_pools(with_scipy: bool) -> Any:
 
 
 def cancellable(items: Iterable[Item]) -> Iterator[Item]:
-    """For a long loop inside a parallel task: it ends once Ctrl-C or another task's error has stopped the work."""
+    """For a long loop inside a parallel task: it ends once Ctrl-C or another task's error has stopped the work.
+
+    Parameters
+    ----------
+    items : iterable
+        What the loop runs over.
+
+    Examples
+    --------
+    >>> sum(sg.cancellable(range(4)))
+    6
+    """
     stop = _cancelled.get()
     for item in items:
         if stop is not None and stop.is_set():
@@ -111,7 +138,19 @@ def cancellable(items: Iterable[Item]) -> Iterator[Item]:
 
 
 def require_memory(size: float, what: str, remedy: str) -> None:
-    """Refuse at once what would need more than 60% of the memory that this process may use."""
+    """Refuse at once what would need more than 60% of the memory that this process may use.
+
+    Parameters
+    ----------
+    size : float
+        In bytes.
+    what, remedy : str
+        The subject of the error's first sentence, and its second sentence.
+
+    Examples
+    --------
+    >>> sg.require_memory(8 * 1000**2, "All pairs of rows", "Use sample=.")
+    """
     if size > _TRIVIAL_BYTES and size > 0.6 * (limit := _memory_limit()):
         raise SegmentError(
             f"{what} would need {size / 2**30:,.1f} GB, too much for the {limit / 2**30:,.1f} GB here. {remedy}"
@@ -132,7 +171,20 @@ def _memory_limit() -> float:
 
 
 def with_progress(items: Iterable[Item], doing: str, total: int) -> Iterator[Item]:
-    """Yield the items. Once a second has passed, the outermost such loop counts them on a terminal."""
+    """Yield the items. Once a second has passed, the outermost such loop counts them on a terminal.
+
+    Parameters
+    ----------
+    items : iterable
+        What the loop runs over.
+    doing, total : str, int
+        The words and the total in "Fold 2 of 3".
+
+    Examples
+    --------
+    >>> list(sg.with_progress(range(3), "Fold", 3))
+    [0, 1, 2]
+    """
     if _reporting.get() or current_thread() is not main_thread() or not (sys.stderr and sys.stderr.isatty()):
         yield from cancellable(items)
         return

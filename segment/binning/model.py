@@ -26,12 +26,26 @@ from segment.sources.scoring import Scores, in_batches, in_engine
 
 
 class Binning(Model):
+    """The bins of some columns, as `discretize` returns them.
+
+    Attributes
+    ----------
+    stats, tables, notes
+        As in every `Model`.
+
+    Examples
+    --------
+    >>> sg.discretize(students, "first_term_gpa", max_bins=4).transform(students).height
+    4000
+    """
+
     kind = "binning"
     _record_type = BinningRecord
     _record: BinningRecord
 
     @cached_property
     def stats(self) -> dict[str, Any]:
+        """The number of columns, of those with more than one bin, and of cases."""
         columns = self._record.columns
         stats = {"columns": len(columns), "columns_cut": sum(bins.test.children > 1 for bins in columns)}
         return stats | {"n": sum(outcome.n for outcome in columns[0].outcomes)}

@@ -29,7 +29,28 @@ class BinningOptions(Settings, frozen=True):
 
 
 class ColumnBins(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """Bins are numbered from 0: those of the test, then one for each special code, then one for missing values."""
+    """The bins of one column.
+
+    Bins are numbered from 0: those of the test, then one for each special code, then one for missing values.
+
+    Attributes
+    ----------
+    column, test : Column, Test
+        The column, and its cuts or groups.
+    outcomes : list
+        The saved sums of each bin, which `Totals.of` takes.
+    special : tuple of float
+        The special codes.
+    method : str
+        What made the bins.
+
+    Examples
+    --------
+    >>> column, test = plugin.Column("age", "continuous", "number"), plugin.Test("age", cuts=(21.0,))
+    >>> sums = plugin.Totals(np.ones(3), np.ones((3, 1)), np.zeros(3)).summaries()
+    >>> plugin.ColumnBins(column, test, sums).missing
+    2
+    """
 
     column: Column
     test: Test

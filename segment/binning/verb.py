@@ -64,7 +64,47 @@ def discretize(
     unweighted: bool = False,
     **settings: Any,
 ) -> Binning:
-    """Cut continuous columns into bins, and group the categories of any others that are named."""
+    """Cut continuous columns into bins, and group the categories of any others that are named.
+
+    Parameters
+    ----------
+    data : frame, path or lazy data
+        A polars or pandas frame, a file, or lazy data.
+    columns : str or list of str, optional
+        The columns to bin. By default the continuous ones, or the keys of `cuts` if that is a dict.
+    target : str, optional
+        The column that the bins should explain.
+    method : str, optional
+        "quantile" (the default without a target), "width" or "jenks"; with a target also "chaid" (the default), "mdlp"
+        or "optimal"; or another that `methods` lists.
+    event : optional
+        The target's class of interest.
+    cuts : list or dict, optional
+        Cuts set by hand, for all columns or by column. A value equal to a cut goes below it.
+    special : list or dict, optional
+        Codes that each get a bin of their own, for all columns or by column.
+    outcome : str, optional
+        The kind of outcome: "classes" or "amounts", by the target's level, or a plugin's.
+    max_bins : int, optional
+        The most bins for a column, apart from missing values and special codes. Each method has a default.
+    into : {"labels", "numbers", "woe"}, default "labels"
+        What scoring gives: labels, bin numbers or weights of evidence.
+    exclude : str or list of str, optional
+        Columns to leave out.
+    nominal, ordinal, continuous : str or list of str, optional
+        Columns whose level is declared, not inferred. `ordinal` may also map a column to its categories in order.
+    frequency : str, optional
+        A column that says how many cases each row stands for.
+    sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
+        How the data is read; see `read`.
+    **settings
+        The method's own settings; `segment discretize --help` lists them.
+
+    Examples
+    --------
+    >>> sg.discretize(students, "first_term_gpa", target="retained", event="no", max_bins=4).stats["columns_cut"]
+    1
+    """
     given = stated(locals(), "columns", "target", "method", "event", "cuts", "special")
     reading, levels, wanted = read_options(given), level_keywords(given), OutcomeKeywords(given, for_tree=False)
     given.pop("seed", None)  # no method here is random

@@ -20,7 +20,22 @@ _DTYPES: dict[Kind, pl.DataType] = {"integer": pl.Int64(), "number": pl.Float64(
 
 
 class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """Categories are numbered from 0; the next code means missing, and the one after it unseen."""
+    """How a column was read in training, so that new data is read alike.
+
+    Categories are numbered from 0; the next code means missing, and the one after it unseen.
+
+    Attributes
+    ----------
+    name, level, kind : str
+        Its name, its level of measurement, and the kind of its values.
+    categories : tuple of str
+        In the order of their codes.
+
+    Examples
+    --------
+    >>> sg.tree(students, "retained", "load").columns["load"].categories
+    ('full-time', 'part-time')
+    """
 
     name: str
     level: Level

@@ -14,13 +14,30 @@ from segment.columns.column import Column
 
 
 class Test(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """A question put to one column: which interval (lower, upper], or which group of categories?"""
+    """A question put to one column: which interval (lower, upper], or which group of categories?
+
+    Attributes
+    ----------
+    column : str
+        The column's name.
+    cuts, groups : tuple
+        The cuts, rising; or the categories of each child.
+    missing : int or None
+        The child that took missing values in training, if there were any.
+    reverse : bool
+        The lowest interval leads to the last child.
+
+    Examples
+    --------
+    >>> plugin.Test("age", cuts=(21.0, 30.0)).children
+    3
+    """
 
     column: str
     cuts: tuple[float, ...] = ()
     groups: tuple[tuple[str, ...], ...] = ()
-    missing: int | None = None  # the child that took missing values in training, if there were any
-    reverse: bool = False  # the lowest interval leads to the last child
+    missing: int | None = None
+    reverse: bool = False
 
     def __post_init__(self) -> None:
         if any(low >= high for low, high in pairwise(self.cuts)) or not all(map(math.isfinite, self.cuts)):

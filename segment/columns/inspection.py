@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from segment.base.keywords import stated
 from segment.base.wording import figure
 from segment.base.work import in_parallel
 from segment.columns.column import Column
@@ -21,7 +22,7 @@ from segment.columns.screening import (
 from segment.io.interpretation import with_codes
 from segment.io.reading import Data, checked_reading, load_table
 from segment.io.spelling import known_order
-from segment.io.table import Table
+from segment.io.table import DateOrder, DecimalMark, Table
 from segment.io.values import kind_of, numbers_of
 
 _SCHEMA = {"column": pl.String, "level": pl.String, "distinct": pl.Int64, "missing": pl.Int64, "mean": pl.Float64}
@@ -35,12 +36,35 @@ def inspect(
     ordinal: Ordinals = None,
     continuous: Names = None,
     exclude: Names = None,
-    **reading: Any,
+    sheet: str | int | None = None,
+    missing: object = None,
+    decimal: DecimalMark | None = None,
+    date_order: DateOrder | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    sample: int | None = None,
+    unweighted: bool = False,
 ) -> pl.DataFrame:
     """A row for each column: its level, its distinct and missing counts, mean, SD and range, and a note.
 
-    Further keywords are those of `read`.
+    Parameters
+    ----------
+    data : frame or path
+        A polars or pandas frame, or a file.
+    exclude : str or list of str, optional
+        Columns to leave out.
+    nominal, ordinal, continuous : str or list of str, optional
+        Columns whose level is declared, not inferred. `ordinal` may also map a column to its categories in order.
+    sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
+        How the data is read; see `read`.
+
+    Examples
+    --------
+    >>> sg.inspect(students, exclude="student_id").height
+    11
     """
+    reading = stated(locals(), "nominal", "ordinal", "continuous", "exclude")
     table = load_table(data, checked_reading(reading))
     roles = declare(table, nominal=nominal, ordinal=ordinal, continuous=continuous, exclude=exclude)
     table = with_codes(table, roles.nominal)

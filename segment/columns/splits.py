@@ -22,8 +22,25 @@ class Surrogate(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_
 
 
 class Split(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """How a node sends its rows to its children.
+
+    Attributes
+    ----------
+    test : Test
+        The question asked first.
+    fallback : int
+        The largest child, for rows that neither the test nor a surrogate can place.
+    surrogates : tuple
+        Tests of other columns, best first.
+
+    Examples
+    --------
+    >>> sg.tree(students, "retained", "load").nodes[0].split.test.column
+    'load'
+    """
+
     test: Test
-    fallback: int  # the largest child, for rows that neither the test nor a surrogate can place
+    fallback: int
     surrogates: tuple[Surrogate, ...] = ()
 
     @property

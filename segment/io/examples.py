@@ -14,7 +14,18 @@ _INCOMES = ["low", "middle", "high"]
 
 
 def example(name: str = "retention") -> pl.DataFrame:
-    """A synthetic data set, the same on every call. "retention" is 4,000 first-year students."""
+    """A synthetic data set, the same on every call.
+
+    Parameters
+    ----------
+    name : str, default "retention"
+        "retention" is 4,000 first-year students.
+
+    Examples
+    --------
+    >>> sg.example().shape
+    (4000, 12)
+    """
     refuse_if_forked()
     if name != "retention":
         raise unknown("example", name, ["retention"])

@@ -50,7 +50,34 @@ def read(
 ) -> pl.DataFrame:
     """Read a file as every verb reads it. Whatever was skipped, merged or taken as missing is given as a warning.
 
-    The options are needed only where a file is ambiguous; `missing` names more values that mean missing.
+    Parameters
+    ----------
+    path : path or frame
+        What to read. The options are needed only where a file is ambiguous.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by number from 1.
+    missing : value or list, optional
+        More values that mean missing, in any column.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        For dates such as 03/04/2025.
+    separator : str, optional
+        The character between the fields of a text file.
+    encoding : str, optional
+        A text file's encoding, if not UTF-8, UTF-16 or Windows-1252.
+    header_row : int, optional
+        The row that holds the column names, from 1.
+    sample : int, optional
+        Use only this many rows, drawn at random.
+    unweighted : bool, default False
+        Do not apply the weight variable that an SPSS file names.
+
+    Examples
+    --------
+    >>> students.select("age", "college").write_csv("students.csv")
+    >>> sg.read("students.csv").shape
+    (4000, 2)
     """
     given = {"sheet": sheet, "missing": missing, "decimal": decimal, "date_order": date_order, "sample": sample}
     given |= {"separator": separator, "encoding": encoding, "header_row": header_row, "unweighted": unweighted}

@@ -22,7 +22,18 @@ _PLAIN = (
 
 
 def free_names(added: Iterable[str], existing: Iterable[str]) -> dict[str, str]:
-    """A name for each added column. Case is ignored, as it is by SQL, Excel and SPSS."""
+    """A name for each added column. Case is ignored, as it is by SQL, Excel and SPSS.
+
+    Parameters
+    ----------
+    added, existing : iterable of str
+        The names wanted, and those taken. One that is taken gets a prefix.
+
+    Examples
+    --------
+    >>> plugin.free_names(["node"], ["age"])
+    {'node': 'node'}
+    """
     taken, names = {name.lower() for name in existing}, {}
     for name in added:
         names[name] = name

@@ -26,7 +26,19 @@ KINDS: dict[str, type[Model]] = {
 
 
 def load(path: PathLike) -> Model:
-    """Open a model that `save` wrote."""
+    """Open a model that `save` wrote.
+
+    Parameters
+    ----------
+    path : str or path
+        The model's file.
+
+    Examples
+    --------
+    >>> _ = sg.tree(students, "retained", "load").save("tree.json")
+    >>> sg.load("tree.json").kind
+    'tree'
+    """
     refuse_if_forked()
     file = path_of(path)
     try:

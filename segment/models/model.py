@@ -56,7 +56,18 @@ class Tables(Mapping[str, pl.DataFrame]):
 
 
 class Model(ABC):
-    """A model is a record of plain data, which is all that is saved, and the views derived from it."""
+    """A model is a record of plain data, which is all that is saved, and the views derived from it.
+
+    Attributes
+    ----------
+    stats, tables, notes
+        Figures by name, polars frames by name, and what was left out or noticed.
+
+    Examples
+    --------
+    >>> isinstance(sg.tree(students, "retained", "load"), sg.Model)
+    True
+    """
 
     kind: ClassVar[str]
     _record_type: ClassVar[type[msgspec.Struct]]
@@ -122,11 +133,13 @@ class Model(ABC):
 
     @property
     def tables(self) -> Tables:
+        """The model's tables, as polars frames by name."""
         refuse_if_forked()
         return Tables(self._tables())
 
     @property
     def notes(self) -> list[str]:
+        """What was left out or noticed, cautions first."""
         page = self.page()
         return [*page.cautions, *page.notes, *page.reading]
 

@@ -29,7 +29,20 @@ LABELS = {
 
 
 def classification_measures(table: Floats, event: int) -> dict[str, float]:
-    """From counts of actual by predicted class. Rates take the event against the rest; NaN where undefined."""
+    """From counts of actual by predicted class. Rates take the event against the rest; NaN where undefined.
+
+    Parameters
+    ----------
+    table : array of shape (classes, classes)
+        [actual, predicted].
+    event : int
+        The number of the class of interest.
+
+    Examples
+    --------
+    >>> plugin.classification_measures(np.array([[8.0, 2], [1, 9]]), 0)["sensitivity"]
+    0.8
+    """
     n, actual, predicted = table.sum(), table.sum(1), table.sum(0)
     hit = table[event, event]
     missed, alarm = actual[event] - hit, predicted[event] - hit
@@ -50,7 +63,20 @@ def classification_measures(table: Floats, event: int) -> dict[str, float]:
 
 
 def cost_matrix(target: Column, stated: Mapping[str, Mapping[str, float]] | None) -> Floats | None:
-    """[actual, predicted]. An error that is not named costs 1."""
+    """The costs of errors as [actual, predicted], or None if none is stated.
+
+    Parameters
+    ----------
+    target : Column
+        Its categories are the classes.
+    stated : mapping or None
+        `{actual: {predicted: cost}}`. An error that is not named costs 1.
+
+    Examples
+    --------
+    >>> plugin.cost_matrix(plugin.Column("retained", "nominal", "text", ("no", "yes")), {"no": {"yes": 4}}).tolist()
+    [[0.0, 4.0], [1.0, 0.0]]
+    """
     if not stated:
         return None
     costs = 1 - np.eye(len(target.categories))
@@ -68,6 +94,24 @@ def classification_frame(table: Floats, classes: Sequence[str]) -> pl.DataFrame:
 
 
 def classification_sheet(table: Floats, classes: Sequence[str], about: str, min_cell: float = 0) -> Sheet:
+    """A classification table for a report.
+
+    Parameters
+    ----------
+    table : array of shape (classes, classes)
+        [actual, predicted].
+    classes : sequence of str
+        Their names.
+    about : str
+        The table's caption.
+    min_cell : float, default 0
+        Counts between 0 and this are masked, and the rest are rounded to a multiple of it.
+
+    Examples
+    --------
+    >>> plugin.classification_sheet(np.array([[8.0, 2], [1, 9]]), ["no", "yes"], "Training rows.").frame.columns
+    ['actual', 'predicted_no', 'predicted_yes', 'correct']
+    """
     if min_cell:
         about += f" Counts are rounded to the nearest {figure(min_cell)}, so that masked ones cannot be worked out."
         small = (table > 0) & (table < min_cell)

@@ -14,10 +14,25 @@ _Z = NormalDist().inv_cdf(0.975)
 
 
 class Ranking(NamedTuple):
-    """Curves on `GRID`. Cases that share a score are taken in proportion."""
+    """Curves at 0, 0.01, ..., 1. Cases that share a score are taken in proportion.
 
-    gains: Floats  # the share of events, by the share of cases taken
-    roc: Floats  # the share of events, by the share of the others taken
+    Attributes
+    ----------
+    gains : array of shape (101,)
+        The share of events, by the share of cases taken.
+    roc : array of shape (101,)
+        The share of events, by the share of the others taken.
+    auc : float
+        The area under the ROC curve.
+
+    Examples
+    --------
+    >>> plugin.Ranking.of(scores=np.array([0.75, 0.25]), events=np.array([3.0, 1]), cases=np.array([4.0, 4])).auc
+    0.75
+    """
+
+    gains: Floats
+    roc: Floats
     auc: float
 
     @classmethod
@@ -46,6 +61,21 @@ class Ranking(NamedTuple):
 
 
 def curve_charts(rankings: Mapping[str, Ranking], outcome: str) -> list[Chart]:
+    """The gains, lift and ROC charts.
+
+    Parameters
+    ----------
+    rankings : mapping of str to Ranking
+        A line for each, by name.
+    outcome : str
+        The event, in words.
+
+    Examples
+    --------
+    >>> ranking = plugin.Ranking.of(np.array([0.75, 0.25]), np.array([3.0, 1]), np.array([4.0, 4]))
+    >>> len(plugin.curve_charts({"Training": ranking}, "retained = no"))
+    3
+    """
     if not rankings:
         return []
     grid, taken = GRID.tolist(), "Share of cases, likeliest first"
@@ -64,14 +94,36 @@ def curve_charts(rankings: Mapping[str, Ranking], outcome: str) -> list[Chart]:
 
 
 def wilson(rate: Floats, n: Floats) -> tuple[Floats, Floats]:
-    """Wilson's 95% interval for a share."""
+    """Wilson's 95% interval for a share.
+
+    Parameters
+    ----------
+    rate, n : array
+        The shares, and the cases behind each.
+
+    Examples
+    --------
+    >>> np.round(plugin.wilson(np.array([0.5]), np.array([100.0])), 2).tolist()
+    [[0.4], [0.6]]
+    """
     centre = (rate * n + _Z**2 / 2) / (n + _Z**2)
     half = _Z * np.sqrt(n * rate * (1 - rate) + _Z**2 / 4) / (n + _Z**2)
     return np.where(rate > 0, centre - half, 0), np.where(rate < 1, centre + half, 1)
 
 
 def mean_interval(mean: Floats, sd: Floats, n: Floats) -> tuple[Floats, Floats]:
-    """Student's 95% interval for a mean; NaN for a single case."""
+    """Student's 95% interval for a mean; NaN for a single case.
+
+    Parameters
+    ----------
+    mean, sd, n : array
+        Each group's mean, standard deviation and cases.
+
+    Examples
+    --------
+    >>> np.round(plugin.mean_interval(np.array([10.0]), np.array([5.0]), np.array([100.0])), 1).tolist()
+    [[9.0], [11.0]]
+    """
     from scipy.special import stdtrit
 
     half = stdtrit(np.where(n > 1, n - 1, np.nan), 0.975) * sd / np.sqrt(n)

@@ -24,7 +24,18 @@ class Entry(NamedTuple):
 
 
 class Registry:
-    """An ordinary object: a test can build its own and make it current with `using`."""
+    """The methods that verbs can find. A new one is empty; a test can build its own and make it current with `using`.
+
+    Attributes
+    ----------
+    broken : dict
+        The error of each plugin that failed to load.
+
+    Examples
+    --------
+    >>> sg.Registry.installed().find("splitter", "cart").plugin
+    'cart'
+    """
 
     def __init__(self) -> None:
         self._entries: dict[tuple[str, str], list[Entry]] = {}
@@ -101,6 +112,19 @@ def current() -> Registry:
 
 @contextmanager
 def using(registry: Registry) -> Iterator[Registry]:
+    """Make a registry current within a `with` block.
+
+    Parameters
+    ----------
+    registry : Registry
+        Where verbs find methods, and `register` adds them.
+
+    Examples
+    --------
+    >>> with sg.using(sg.Registry()):
+    ...     sg.methods().height
+    0
+    """
     token = _chosen.set(registry)
     try:
         yield registry
@@ -109,17 +133,50 @@ def using(registry: Registry) -> Iterator[Registry]:
 
 
 def register(plugin: object, name: str = "local", replace: bool = False) -> None:
-    """Add a method, or a module with hooks, without packaging it. `replace=True` lets a notebook cell run again."""
+    """Add a method, or a module with hooks, without packaging it.
+
+    Parameters
+    ----------
+    plugin : method, module or object
+        A method such as a `Splitter`, or anything with `segment_*` hooks.
+    name : str, default "local"
+        The plugin's name.
+    replace : bool, default False
+        Replace a method of the same kind and name, so that a notebook cell can run again.
+
+    Examples
+    --------
+    >>> sg.register(sg.Splitter("never", lambda table, settings: None))
+    >>> "never" in sg.methods()["name"]
+    True
+    """
     current().register(plugin, name, replace)
 
 
 def find(kind: str, name: str) -> Method:
-    """A registered method. This is how one plugin reaches another."""
+    """A registered method. This is how one plugin reaches another.
+
+    Parameters
+    ----------
+    kind, name : str
+        As `methods` lists them.
+
+    Examples
+    --------
+    >>> sg.find("splitter", "cart").input
+    'rows'
+    """
     return current().find(kind, name).method
 
 
 def methods() -> pl.DataFrame:
-    """Every registered method, and every plugin that failed to load."""
+    """Every registered method, and every plugin that failed to load.
+
+    Examples
+    --------
+    >>> sg.methods().columns
+    ['kind', 'name', 'plugin', 'summary']
+    """
     registry = current()
     rows = [(method.kind, method.name, plugin, method.summary) for method, plugin in registry.entries()]
     rows.sort(key=lambda row: (list(KINDS).index(row[0]), row[1]))

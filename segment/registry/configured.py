@@ -22,6 +22,21 @@ Kind = TypeVar("Kind", bound=Method, covariant=True)
 
 @dataclass(frozen=True)
 class Configured(Generic[Kind]):
+    """A method with its checked settings. Calling it calls the method's function; a failure names the plugin.
+
+    Attributes
+    ----------
+    method, plugin, settings
+        The method, its plugin's name, and its `Settings`.
+    parts : dict of Configured
+        The methods that it uses, by kind.
+
+    Examples
+    --------
+    >>> plugin.configure(sg.Splitter, "chaid", {}).parts["merger"].method.name
+    'kass'
+    """
+
     method: Kind
     plugin: str
     settings: Settings
@@ -77,7 +92,24 @@ def settings_for(kind: type[Kind], name: str, given: dict[str, Any]) -> Configur
 
 
 def configure(kind: type[Kind], name: str, given: Mapping[str, Any], also: Collection[str] = ()) -> Configured[Kind]:
-    """Find a method and check the settings given. `also` names the verb's own keywords, for the error message."""
+    """Find a method and check the settings given.
+
+    Parameters
+    ----------
+    kind : type
+        Such as `Splitter`.
+    name : str
+        The method's name.
+    given : mapping
+        Settings, for it and the methods that it uses.
+    also : collection of str
+        The verb's own keywords, which no setting may share. The error message lists them too.
+
+    Examples
+    --------
+    >>> plugin.configure(sg.Merger, "kass", {"alpha_merge": 0.01}).settings.alpha_merge
+    0.01
+    """
     configured = _configure(kind.kind, name, given)
     valid = configured.values()
     for setting in valid.keys() & also:
@@ -91,7 +123,8 @@ def configure(kind: type[Kind], name: str, given: Mapping[str, Any], also: Colle
 def reconfigure(kind: type[Kind], name: str, settings: Mapping[str, Any], plugin: str) -> Configured[Kind]:
     """A saved model's method."""
     if not any(entry.method.name == name for entry in current().entries(kind.kind)):
-        raise SegmentError(f"This needs the plugin {plugin!r}, for the {kind.kind} {name!r}. Install it.")
+        remedy = "Add it again with `segment.register`" if plugin == "local" else "Install it"
+        raise SegmentError(f"This needs the plugin {plugin!r}, for the {kind.kind} {name!r}. {remedy}.")
     return configure(kind, name, settings)
 
 
@@ -103,7 +136,26 @@ def _configure(kind: str, name: str, given: Mapping[str, Any]) -> Configured[Met
 
 
 def merge_categories(merger: Configured[Merger], tables: CountTables, test: Association) -> Ints:
-    """Run a merger of either form. Each category gets the position of the first category in its group."""
+    """Run a merger of either form. Each category gets the position of the first category in its group.
+
+    Parameters
+    ----------
+    merger : Configured
+        The merger.
+    tables : CountTables
+        Without floating categories. The result has shape (tables, categories).
+    test : Association
+        Handed to the merger.
+
+    Examples
+    --------
+    >>> sg.register(sg.Merger("ends", lambda table, test, settings: [7, 3, 7]))
+    >>> no = np.array([False])
+    >>> tables = sg.CountTables(np.ones((1, 3, 2)), np.array([3]), no, no, sg.Task("nominal", 2))
+    >>> groups = sg.merge_categories(plugin.configure(sg.Merger, "ends", {}), tables, test=None)
+    >>> (groups == groups[0, 0]).tolist()
+    [[True, False, True]]
+    """
     height = tables.cells.shape[1]
     groups = np.tile(np.arange(height), (len(tables), 1))
     if merger.method.batch:

@@ -8,24 +8,57 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import msgspec
 
 from segment.base.arrays import Floats, Ints
+from segment.base.errors import SegmentError
 from segment.registry.inputs import CountTables, Level
 from segment.registry.rows import LevelRows
 from segment.registry.settings import Settings
 
+_RESERVED_ROLES = ("target", "weight", "frequency", "centre", "event", "method", "outcome", "grower", "sample", "seed")
+
 
 class Stop(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Why a node is a leaf. A `note` is also shown among the tree's notes."""
+    """Why a node is a leaf.
+
+    Parameters
+    ----------
+    reason : str
+        Shown with the node.
+    note : str, optional
+        Shown among the tree's notes.
+
+    Examples
+    --------
+    >>> sg.Proposal(0.0, stop=sg.Stop("too few events")).stop.reason
+    'too few events'
+    """
 
     reason: str
     note: str = ""
 
 
 class Proposal(NamedTuple):
-    """A way to split one node by one predictor. The core takes the proposal of greatest merit.
+    """A way to split one node by one predictor.
 
-    From a count table, `groups` gives each of its rows a group number. From rows, give `cuts` (a value equal to a cut
-    goes below it) or, for a nominal predictor, `groups` with an entry for every category, -1 where it is absent.
-    With a `stop`, the node stays a leaf if this proposal wins. The other fields are only shown.
+    Parameters
+    ----------
+    merit : float
+        The core takes the proposal of greatest merit.
+    groups : sequence of int
+        From a count table, a group number for each of its rows. From rows of a nominal predictor, an entry for every
+        category, -1 where it is absent.
+    cuts : sequence of float
+        From rows of any other predictor. A value equal to a cut goes below it.
+    statistic, statistic_name, df, df2 : optional
+        The test, which is only shown.
+    log_p : float, optional
+        The natural logarithm of the adjusted p-value, which is only shown.
+    stop : Stop, optional
+        The node stays a leaf if this proposal wins.
+
+    Examples
+    --------
+    >>> sg.Proposal(12.5, groups=[0, 0, 1]).groups
+    [0, 0, 1]
     """
 
     merit: float
@@ -35,13 +68,31 @@ class Proposal(NamedTuple):
     statistic_name: str = "statistic"
     df: float = math.nan
     df2: float = math.nan
-    log_p: float = math.nan  # natural logarithm of the adjusted p-value
+    log_p: float = math.nan
     stop: Stop | None = None
 
 
 @dataclass(frozen=True)
 class Proposals:
-    """A proposal for each of some `CountTables`, as arrays. A merit of NaN means none."""
+    """A proposal for each of some `CountTables`, as arrays. Indexing it gives one `Proposal`.
+
+    Parameters
+    ----------
+    merit : array of shape (tables,)
+        NaN where there is no proposal.
+    groups : integer array of shape (tables, categories)
+        Each category's group.
+    statistic, df, df2, log_p : array of shape (tables,)
+        As in `Proposal`.
+    statistic_name : str
+        The same for all.
+
+    Examples
+    --------
+    >>> blank = np.full(1, np.nan)
+    >>> sg.Proposals(np.array([2.0]), np.array([[0, 0, 1]]), blank, "gain", blank, blank, blank)[0].merit
+    2.0
+    """
 
     merit: Floats
     groups: Ints
@@ -59,27 +110,84 @@ class Proposals:
 
 
 class LevelProposals(NamedTuple):
-    """The proposals for some `LevelRows`. The core asks for few of them in full."""
+    """The proposals for some `LevelRows`. The core asks for few of them in full.
 
-    merit: Floats  # nodes x predictors; NaN where there is no proposal
-    proposal: Callable[[int, int], Proposal]  # (node, predictor)
+    Parameters
+    ----------
+    merit : array of shape (nodes, predictors)
+        NaN where there is no proposal.
+    proposal : callable
+        (node, predictor) -> Proposal.
+
+    Examples
+    --------
+    >>> found = sg.LevelProposals(np.array([[np.nan, 3.0]]), lambda node, predictor: sg.Proposal(3.0, cuts=[2.5]))
+    >>> found.proposal(0, 1).cuts
+    [2.5]
+    """
+
+    merit: Floats
+    proposal: Callable[[int, int], Proposal]
 
 
 class SurrogateProposal(NamedTuple):
-    """A surrogate: a split by another predictor, for rows that a two-way split cannot place."""
+    """A surrogate: a split by another predictor, for rows that a two-way split cannot place.
+
+    Parameters
+    ----------
+    predictor : int
+        Its place in `LevelRows.predictors`.
+    agreement : float
+        The share of cases that it sends the same way as the split.
+    association : float
+        The share of the majority rule's errors that it avoids.
+    groups : sequence of int
+        The child for each category, -1 where it is absent.
+    cuts : sequence of float
+        The cut, for an ordered predictor.
+    reverse : bool
+        Values above the cut go to the first child.
+    improvement : float, optional
+        Counts towards importance.
+
+    Examples
+    --------
+    >>> plugin.SurrogateProposal(2, agreement=0.9, association=0.75, cuts=[21.0]).reverse
+    False
+    """
 
     predictor: int
     agreement: float
-    association: float  # the share of the majority rule's errors that it avoids
-    groups: Sequence[int] | Ints = ()  # the child for each category, -1 where it is absent
+    association: float
+    groups: Sequence[int] | Ints = ()
     cuts: Sequence[float] = ()
-    reverse: bool = False  # values above the cut go to the first child
-    improvement: float | None = None  # counts towards importance
+    reverse: bool = False
+    improvement: float | None = None
 
 
 @dataclass(frozen=True)
 class Method:
-    """What every method declares. `batch=True` selects the form of its function that takes many inputs at once."""
+    """What every method declares.
+
+    Parameters
+    ----------
+    name : str
+        What users call it.
+    function : callable
+        Its form depends on the kind of method.
+    summary : str
+        One line, for `methods` and the command's help.
+    settings : subclass of Settings
+        The function gets a checked instance.
+    targets : tuple of str
+        The levels of target that it takes.
+    outcomes : tuple of str or None
+        The outcomes that it takes; None means any.
+    batch : bool
+        Selects the form of the function that takes many inputs at once.
+    uses : tuple of str
+        Kinds of method that this one calls. It has a setting of each such name, and its function gets each by keyword.
+    """
 
     kind: ClassVar[str]
 
@@ -91,7 +199,6 @@ class Method:
     targets: tuple[Level, ...] = ("nominal", "ordinal", "continuous")
     outcomes: tuple[str, ...] | None = ("classes", "amounts")
     batch: bool = False
-    # Kinds of method that this one calls. It has a setting of each such name, and its function gets each by keyword.
     uses: tuple[str, ...] = ()
 
 
@@ -102,20 +209,48 @@ class Splitter(Method):
     | input  | function                                   | with batch=True                         |
     | counts | (CountTable, settings) -> Proposal or None | (CountTables, settings) -> Proposals    |
     | rows   | (Rows, settings) -> Proposal or None       | (LevelRows, settings) -> LevelProposals |
+
+    Parameters
+    ----------
+    name, function, summary, settings, targets, outcomes, batch, uses
+        As for every method; see `segment.registry.contracts.Method`.
+    input : {"counts", "rows"}
+        What the function is given.
+    title : str
+        The method's name in prose.
+    max_depth : int
+        The default depth of its trees.
+    judge : callable, optional
+        (best proposal, number of predictors that vary in the node, settings) -> a `Stop`, or None to split.
+    surrogates : callable, optional
+        (LevelRows, each row's child or -1, each node's predictor or -1, settings) -> each node's `SurrogateProposal`
+        list, best first.
+    works_on_bins : bool
+        A batch rows splitter that may run on lazy data, given weighted rows of fine bins.
+    takes_weights : bool
+        Whether case weights shape its splits.
+    merit_is_importance : bool
+        Otherwise importance is the fall in impurity.
+
+    Examples
+    --------
+    >>> def first_apart(table, settings):
+    ...     return sg.Proposal(1.0, groups=[0] + [1] * (len(table.cells) - 1))
+    >>> sg.register(sg.Splitter("first_apart", first_apart))
+    >>> len(sg.tree(students, "retained", "college", method="first_apart", max_depth=1).nodes)
+    3
     """
 
     kind: ClassVar[str] = "splitter"
 
     input: Literal["counts", "rows"] = "counts"
-    title: str = ""  # the method's name in prose
+    title: str = ""
     max_depth: int = 3
-    # (best proposal, number of predictors that vary in the node, settings) -> why not to split, or None
     judge: Callable[[Proposal, int, Any], Stop | None] | None = None
-    # (rows, each row's child or -1, each node's predictor or -1, settings) -> each node's surrogates, best first
     surrogates: Callable[[LevelRows, Ints, Ints, Any], Sequence[Sequence[SurrogateProposal]]] | None = None
-    works_on_bins: bool = False  # a batch rows splitter that may run on lazy data, given weighted rows of fine bins
-    takes_weights: bool = True  # whether case weights shape its splits
-    merit_is_importance: bool = False  # otherwise importance is the fall in impurity
+    works_on_bins: bool = False
+    takes_weights: bool = True
+    merit_is_importance: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,11 +259,24 @@ class Merger(Method):
 
     function(CountTable, Association, settings) -> a group number for each category; with batch=True it takes
     `CountTables` and returns tables x categories. It never sees a floating category.
+
+    Parameters
+    ----------
+    name, function, summary, settings, targets, outcomes, batch, uses
+        As for every method; see `segment.registry.contracts.Method`.
+    log_comparisons : callable, optional
+        (CountTables) -> the log of its Bonferroni multiplier for each table, if that is not the number of possible
+        groupings.
+
+    Examples
+    --------
+    >>> sg.register(sg.Merger("apart", lambda table, test, settings: np.arange(len(table.cells))))
+    >>> len(sg.tree(students, "retained", "load", merger="apart").nodes)
+    3
     """
 
     kind: ClassVar[str] = "merger"
 
-    # The log of its Bonferroni multiplier for each table, if that is not the number of possible groupings.
     log_comparisons: Callable[[CountTables], Floats] | None = None
 
 
@@ -139,17 +287,50 @@ class Discretizer(Method):
     function(Distribution, settings) -> a bin number for each of its rows. Only neighbours may share a bin, unless the
     column is nominal. The core then puts each cut at the roundest number between two bins. With `targets=()` the
     method needs no target.
+
+    Parameters
+    ----------
+    name, function, summary, settings, targets, outcomes, batch, uses
+        As for every method; see `segment.registry.contracts.Method`.
+    max_bins : int
+        The most bins, unless the user gives another number.
+    prebins : callable, optional
+        (settings, max_bins) -> how many equal-frequency pre-bins it wants. By default it sees every distinct value.
+    groups_categories : bool
+        Otherwise CHAID groups any categorical columns.
+
+    Examples
+    --------
+    >>> sg.register(sg.Discretizer("adult", lambda column, settings: (column.values > 21).astype(int), targets=()))
+    >>> sg.discretize(students, "age", method="adult").stats["columns_cut"]
+    1
     """
 
     kind: ClassVar[str] = "discretizer"
 
-    max_bins: int = 10  # unless the user gives another
-    # (settings, max_bins) -> how many equal-frequency pre-bins it wants. By default it sees every distinct value.
+    max_bins: int = 10
     prebins: Callable[[Any, int], int] | None = None
-    groups_categories: bool = False  # otherwise CHAID groups any categorical columns
+    groups_categories: bool = False
 
 
 class Role(NamedTuple):
+    """A column that an `Outcome` needs besides the target.
+
+    Parameters
+    ----------
+    name : str
+        The keyword by which users name the column.
+    level : {"nominal", "ordinal", "continuous"}
+        How the column is read.
+    help : str
+        One line about it.
+
+    Examples
+    --------
+    >>> plugin.Role("arm", "nominal", "The group that each case was assigned to.").name
+    'arm'
+    """
+
     name: str
     level: Level
     help: str = ""
@@ -157,14 +338,58 @@ class Role(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome(Method):
+    """A kind of outcome: what is added up in each node or bin, and what the sums mean.
+
+    function(Setup, settings) -> `segment.plugin.Response`.
+
+    Parameters
+    ----------
+    name, function, summary, settings, targets, outcomes, batch, uses
+        As for every method; see `segment.registry.contracts.Method`.
+    roles : tuple of Role
+        The columns that it needs besides the target.
+    for_trees_only : tuple of str
+        Those of its settings that `discretize` does not take.
+
+    Examples
+    --------
+    >>> from dataclasses import replace
+    >>> sg.register(replace(sg.find("outcome", "amounts"), name="money"))
+    >>> isinstance(sg.find("outcome", "money"), sg.Outcome)
+    True
+    """
+
     kind: ClassVar[str] = "outcome"
 
     roles: tuple[Role, ...] = ()
     for_trees_only: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        if taken := [role.name for role in self.roles if role.name in _RESERVED_ROLES]:
+            raise SegmentError(f"The verbs take {taken[0]}= for themselves. Give the role another name.")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Grower(Method):
+    """Builds a whole tree from the splits that a splitter proposes.
+
+    function(Growth, settings) -> `segment.plugin.GrownTree`.
+
+    Parameters
+    ----------
+    name, function, summary, settings, targets, outcomes, batch, uses
+        As for every method; see `segment.registry.contracts.Method`.
+    title : str
+        The method's name in prose.
+
+    Examples
+    --------
+    >>> greedy = sg.find("grower", "greedy")
+    >>> sg.register(sg.Grower("mine", greedy.function, settings=greedy.settings))
+    >>> len(sg.tree(students, "retained", "load", grower="mine").nodes)
+    3
+    """
+
     kind: ClassVar[str] = "grower"
 
     outcomes: tuple[str, ...] | None = None
@@ -173,7 +398,33 @@ class Grower(Method):
 
 @dataclass(frozen=True, kw_only=True)
 class Exporter(Method):
+    """Writes a model in another format, for `Model.export`.
+
+    function(model, settings) -> str or bytes. Text is written as UTF-8.
+
+    Parameters
+    ----------
+    name, function, summary, settings
+        Its name, the function, a line for `methods`, and its subclass of `Settings`.
+    suffixes : tuple of str
+        The file endings that choose it; at least one.
+    models : tuple of str
+        The kinds of model that it writes, as in `Model.kind`.
+
+    Examples
+    --------
+    >>> sg.register(sg.Exporter("size", lambda model, settings: f"{len(model.nodes)} nodes", suffixes=("size",)))
+    >>> _ = sg.tree(students, "retained", "load").export("tree.size")
+    >>> from pathlib import Path
+    >>> Path("tree.size").read_text()
+    '3 nodes'
+    """
+
     kind: ClassVar[str] = "exporter"
 
     suffixes: tuple[str, ...] = ()
     models: tuple[str, ...] = ("tree",)
+
+    def __post_init__(self) -> None:
+        if not self.suffixes or not all(isinstance(each, tuple | list) for each in (self.suffixes, self.models)):
+            raise SegmentError(f'Give the exporter {self.name!r} tuples of suffixes and models, such as ("txt",).')

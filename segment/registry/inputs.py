@@ -14,16 +14,49 @@ Level = Literal["nominal", "ordinal", "continuous"]
 
 @dataclass(frozen=True)
 class Task:
-    """What stays the same in every node of one tree."""
+    """What stays the same in every node of one tree.
+
+    Attributes
+    ----------
+    target : {"nominal", "ordinal", "continuous"}
+        The target's level.
+    classes : int
+        How many there are; 0 for a continuous target. They are numbered from 0.
+    min_child : float
+        In cases, that is in summed frequencies.
+    max_groups : int or None
+        Set while the core looks for a tree of few leaves; may be ignored.
+    weighted : bool
+        Whether there are case weights.
+    scores : array of shape (classes,) or None
+        Of an ordinal target's classes.
+    costs : array of shape (classes, classes) or None
+        [actual, predicted]. None means that every error costs 1.
+    priors : array of shape (classes,) or None
+        None means the shares in the data.
+    seed : int
+        For a method that draws at random.
+    outcome : str
+        The name of the `Outcome`.
+    strata : int
+        The groups, such as classes or arms, in which the outcome counts cases.
+    association : callable or None
+        (name of a test) -> the outcome's `Association`.
+
+    Examples
+    --------
+    >>> sg.Task("nominal", 2).cases(np.array([[30.0, 10.0], [5.0, 15.0]]))
+    array([40., 20.])
+    """
 
     target: Level
-    classes: int  # 0 for a continuous target
-    min_child: float = 1.0  # in cases, that is in summed frequencies
-    max_groups: int | None = None  # set while the core looks for a tree of few leaves; may be ignored
-    weighted: bool = False  # whether there are case weights
-    scores: Floats | None = None  # of an ordinal target's classes
-    costs: Floats | None = None  # [actual, predicted]; None means that every error costs 1
-    priors: Floats | None = None  # None means the shares in the data
+    classes: int
+    min_child: float = 1.0
+    max_groups: int | None = None
+    weighted: bool = False
+    scores: Floats | None = None
+    costs: Floats | None = None
+    priors: Floats | None = None
     seed: int = 0
     outcome: str = ""
     strata: int = 0
@@ -44,16 +77,34 @@ class Task:
 
 @dataclass(frozen=True)
 class CountTable:
-    """One predictor in one node. `cells` has a row for each category that is present, in order.
+    """One predictor in one node.
 
-    Its columns add up when rows are merged. For classes they are the count of each class, followed, if there are case
-    weights, by the weighted counts. For a continuous target they are the count, the summed weight, and the weighted
-    sum and sum of squares of the target about the node's mean.
+    Attributes
+    ----------
+    cells : array of shape (categories, columns)
+        A row for each category that is present, in order. The columns add up when rows are merged. For classes they are
+        the count of each class, followed, if there are case weights, by the weighted counts. For a continuous target
+        they are the count, the summed weight, and the weighted sum and sum of squares of the target about the node's
+        mean. Other outcomes lay them out as `segment.plugin.Terms` says.
+    ordered : bool
+        Only neighbouring categories may share a group.
+    floating : bool
+        It is ordered, and the last row holds the missing values, which may join any group.
+    task : Task
+        What all nodes share.
+    n : array of shape (categories,)
+        The cases in each row.
+
+    Examples
+    --------
+    >>> table = sg.CountTable(np.array([[30.0, 10], [20, 10], [5, 15]]), True, False, sg.Task("nominal", 2))
+    >>> table.grouped([0, 0, 1]).tolist()
+    [[50.0, 20.0], [5.0, 15.0]]
     """
 
     cells: Floats
-    ordered: bool  # only neighbouring categories may share a group
-    floating: bool  # ordered, and the last row holds the missing values, which may join any group
+    ordered: bool
+    floating: bool
     task: Task
 
     @property
@@ -77,14 +128,33 @@ class CountTable:
 
 @dataclass(frozen=True)
 class CountTables:
-    """Many count tables, from any nodes and predictors, padded with rows of zeros to one height."""
+    """Many count tables, from any nodes and predictors, padded with rows of zeros to one height.
 
-    cells: Floats  # tables x categories x columns
-    size: Ints  # the rows in use, which come first
+    Attributes
+    ----------
+    cells : array of shape (tables, categories, columns)
+        Each table is laid out as in `CountTable`. Iterating gives them without their padding.
+    size : integer array of shape (tables,)
+        The rows in use, which come first.
+    ordered, floating : boolean array of shape (tables,)
+        As in `CountTable`.
+    task : Task
+        What all nodes share.
+    to_beat : array of shape (tables,) or None
+        The merit that another predictor offers in each table's node. A table that cannot reach it needs no proposal.
+
+    Examples
+    --------
+    >>> cells, no = np.array([[[30.0, 10], [5, 15], [0, 0]]]), np.array([False])
+    >>> [table.n for table in sg.CountTables(cells, np.array([2]), no, no, sg.Task("nominal", 2))]
+    [array([40., 20.])]
+    """
+
+    cells: Floats
+    size: Ints
     ordered: Flags
     floating: Flags
     task: Task
-    # The merit that another predictor offers in each table's node. A table that cannot reach it needs no proposal.
     to_beat: Floats | None = None
 
     def __len__(self) -> int:
@@ -113,12 +183,32 @@ class Distribution:
     """One column to be binned, without its missing values and special codes.
 
     It has a row for each distinct value, or for each pre-bin if the method asks for those, or for each category.
+
+    Attributes
+    ----------
+    values : array of shape (rows,)
+        Each row's largest value, rising; or a category's number.
+    n : array of shape (rows,)
+        Each row's cases.
+    table : CountTable
+        The outcome in each row. Without a target, all cases are of one class.
+    event : int or None
+        The number of the class of interest.
+    max_bins : int
+        The most bins to return.
+
+    Examples
+    --------
+    >>> n = np.array([60.0, 40.0])
+    >>> table = sg.CountTable(n[:, None], True, False, sg.Task("nominal", 1))
+    >>> round(sg.Distribution(np.array([18.0, 19.0]), n, table, None, 10).cases(0.05))
+    5
     """
 
-    values: Floats  # each row's largest value, rising; a category's number
+    values: Floats
     n: Floats
-    table: CountTable  # the outcome in each row; without a target, all cases are of one class
-    event: int | None  # the class of interest
+    table: CountTable
+    event: int | None
     max_bins: int
 
     def cases(self, size: float) -> float:

@@ -15,12 +15,37 @@ _MOST_STACKED_CATEGORIES = 64
 
 @dataclass(frozen=True)
 class Rows:
-    """One predictor in one node. Rows that lack the predictor are left out."""
+    """One predictor in one node. Rows that lack the predictor are left out.
 
-    values: Floats  # a nominal or ordinal predictor's values are the numbers of its categories, from 0
+    Attributes
+    ----------
+    values : array of shape (rows,)
+        A nominal or ordinal predictor's values are the numbers of its categories, from 0.
+    level : {"nominal", "ordinal", "continuous"}
+        The predictor's level.
+    categories : int
+        How many it has; 0 for a continuous predictor.
+    outcome : array of shape (rows,)
+        Class numbers from 0, or the target's values.
+    frequency, weight : array of shape (rows,)
+        Ones where none were given.
+    task : Task
+        What all nodes share.
+    others : mapping of str to array of shape (rows,)
+        The columns of the outcome's roles, by role.
+
+    Examples
+    --------
+    >>> ones = np.ones(3)
+    >>> rows = sg.Rows(np.array([1.5, 2, 4]), "continuous", 0, np.array([0, 0, 1]), ones, ones, sg.Task("nominal", 2))
+    >>> np.bincount(rows.outcome, rows.frequency)
+    array([2., 1.])
+    """
+
+    values: Floats
     level: Level
-    categories: int  # 0 for a continuous predictor
-    outcome: Array  # class numbers from 0, or the target's values
+    categories: int
+    outcome: Array
     frequency: Floats
     weight: Floats
     task: Task
@@ -29,7 +54,20 @@ class Rows:
 
 @dataclass(frozen=True)
 class Predictor:
-    """A whole column, as in `Rows` but with NaN where it is missing. It lives as long as the tree grows."""
+    """A whole column, as in `Rows` but with NaN where it is missing. It lives as long as the tree grows.
+
+    Attributes
+    ----------
+    values : array of shape (rows,)
+        Numbers, or the numbers of categories from 0.
+    level, categories
+        As in `Rows`.
+
+    Examples
+    --------
+    >>> plugin.Predictor(np.array([3.0, np.nan, 1.0]), "continuous", 0).order.tolist()
+    [2, 0]
+    """
 
     values: Floats
     level: Level
@@ -56,9 +94,22 @@ class Stack:
     """Predictors of one level laid end to end, so that on few rows one call serves them all.
 
     Row r of its i-th predictor is its row i x rows + r, and likewise for nodes. On many rows it holds one predictor.
+
+    Attributes
+    ----------
+    places : list of int
+        Their places among all the predictors.
+    predictors : list of Predictor
+        In that order.
+
+    Examples
+    --------
+    >>> column = plugin.Predictor(np.array([3.0, 1.0]), "continuous", 0)
+    >>> plugin.Stack([0, 1], [column, column]).order.tolist()
+    [1, 0, 3, 2]
     """
 
-    places: list[int]  # among all the predictors
+    places: list[int]
     predictors: list[Predictor]
 
     def __len__(self) -> int:
@@ -117,14 +168,40 @@ def stacks_of(predictors: Sequence[Predictor]) -> list[Stack]:
 
 @dataclass(frozen=True)
 class LevelRows:
-    """Every predictor in every open node of one level of the tree."""
+    """Every predictor in every open node of one level of the tree.
+
+    Attributes
+    ----------
+    predictors : sequence of Predictor
+        Whole columns, with the rows of closed nodes too.
+    stacks : sequence of Stack
+        The same predictors.
+    members : sequence of integer arrays
+        Each open node's rows, rising.
+    node : integer array of shape (rows,)
+        Each row's place in `members`, or -1 if its node is closed.
+    outcome : array of shape (rows,)
+        Class numbers from 0, or the target's values.
+    frequency, weight : array of shape (rows,) or None
+        None means 1 for every row.
+    task, others
+        As in `Rows`.
+
+    Examples
+    --------
+    >>> column = plugin.Predictor(np.array([3.0, np.nan, 1.0]), "continuous", 0)
+    >>> stacks, members, node = [plugin.Stack([0], [column])], [np.arange(3)], np.zeros(3, int)
+    >>> level = sg.LevelRows([column], stacks, members, node, np.array([0, 1, 1]), None, None, sg.Task("nominal", 2))
+    >>> level.of(node=0, predictor=0).values
+    array([3., 1.])
+    """
 
     predictors: Sequence[Predictor]
-    stacks: Sequence[Stack]  # the same predictors
-    members: Sequence[Ints]  # each open node's rows, rising
-    node: Ints  # each row's place in `members`, or -1 if its node is closed
+    stacks: Sequence[Stack]
+    members: Sequence[Ints]
+    node: Ints
     outcome: Array
-    frequency: Floats | None  # None means 1 for every row
+    frequency: Floats | None
     weight: Floats | None
     task: Task
     others: Mapping[str, Array] = field(default_factory=dict)

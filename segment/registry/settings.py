@@ -10,15 +10,33 @@ from segment.base.errors import SegmentError, unknown
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Subclass this and give each setting a type and a default.
+    """A method's settings. Subclass this and give each setting a type and a default.
 
-    class MySettings(Settings):
-        alpha: Annotated[float, about("Significance needed to split.", gt=0, le=1)] = 0.05
+    Examples
+    --------
+    >>> from typing import Annotated
+    >>> class MySettings(sg.Settings):
+    ...     alpha: Annotated[float, sg.about("Significance needed to split.", gt=0, le=1)] = 0.05
+    >>> MySettings().alpha
+    0.05
     """
 
 
 def about(description: str, **limits: Any) -> msgspec.Meta:
-    """A setting's help text and limits (`gt`, `ge`, `lt`, `le`), for use inside `Annotated`."""
+    """A setting's help text and limits, for use inside `Annotated`.
+
+    Parameters
+    ----------
+    description : str
+        The help text.
+    **limits
+        `gt`, `ge`, `lt` or `le`.
+
+    Examples
+    --------
+    >>> sg.about("Significance needed to split.", gt=0, le=1).le
+    1
+    """
     return msgspec.Meta(description=description, **limits)
 
 

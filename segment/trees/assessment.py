@@ -17,7 +17,18 @@ from segment.trees.tables import TreeTables
 
 
 class Validation(Model):
-    """A tree's figures on rows that it was not grown on."""
+    """A tree's figures on rows that it was not grown on.
+
+    Attributes
+    ----------
+    stats, tables, notes
+        As in every `Model`.
+
+    Examples
+    --------
+    >>> sg.tree(students, "retained", "load").validate().stats["risk"] < 0.5
+    True
+    """
 
     kind = "validation"
     _record_type = TreeRecord
@@ -33,6 +44,7 @@ class Validation(Model):
 
     @cached_property
     def stats(self) -> dict[str, Any]:
+        """The held-out risk, its standard error and baseline, the cases and folds, and the outcome's own figures."""
         held_out = self._held_out
         stats: dict[str, Any] = {"risk": held_out.risk, "risk_se": held_out.risk_se, "n": held_out.n}
         stats |= {"folds": held_out.folds, "baseline_risk": held_out.baseline_risk}

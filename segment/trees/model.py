@@ -43,7 +43,22 @@ from segment.trees.validation import cross_validate, on_test_sample
 
 
 class Tree(Model):
-    """Methods that take `data=` need the training data: a fitted tree has it, and a loaded one must be given it."""
+    """A grown tree, as `tree` returns it.
+
+    Methods that take `data=` need the training data: a fitted tree has it, and a loaded one must be given it.
+
+    Attributes
+    ----------
+    nodes : sequence of Node
+        Breadth first, from the root.
+    stats, tables, notes
+        As in every `Model`.
+
+    Examples
+    --------
+    >>> sg.tree(students, "retained", event="no").predict(students).height
+    4000
+    """
 
     kind = "tree"
     _record_type = TreeRecord
@@ -92,6 +107,7 @@ class Tree(Model):
 
     @property
     def training_columns(self) -> list[str]:
+        """The names of the training data's columns."""
         return [*self._record.other_columns, *self._structure.columns]
 
     def _inputs(self) -> list[Column]:

@@ -48,7 +48,24 @@ class Evidence(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_f
 
 
 class Node(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """A node's id is its place in the tree's list, which runs breadth first."""
+    """A node's id is its place in the tree's list, which runs breadth first.
+
+    Attributes
+    ----------
+    parent, depth, children
+        Its parent's id (None for the root), its levels below the root, and its children's ids.
+    outcome
+        Its saved sums, which `Totals.of` takes.
+    split, evidence
+        Its `Split` and the figures behind it; a leaf has no split.
+    stop : Stop or None
+        Why it is a leaf.
+
+    Examples
+    --------
+    >>> sg.tree(students, "retained", "load").nodes[0].children
+    (1, 2)
+    """
 
     parent: int | None
     depth: int
@@ -61,7 +78,21 @@ class Node(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
 
 @dataclass(frozen=True)
 class Structure:
-    """A tree's nodes and the columns that they ask about, which is all that it takes to route rows."""
+    """A tree's nodes and the columns that they ask about, which is all that it takes to route rows.
+
+    Attributes
+    ----------
+    nodes : sequence of Node
+        Breadth first.
+    columns : mapping of str to Column
+        By name.
+
+    Examples
+    --------
+    >>> tree = sg.tree(students, "retained", "load")
+    >>> len(plugin.Structure(tree.nodes, tree.columns).nodes)
+    3
+    """
 
     nodes: Sequence[Node]
     columns: Mapping[str, Column]

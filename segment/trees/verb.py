@@ -62,7 +62,70 @@ def tree(
     unweighted: bool = False,
     **settings: Any,
 ) -> Tree:
-    """Grow a tree that explains `target`."""
+    """Grow a tree that explains `target`.
+
+    Parameters
+    ----------
+    data : frame, path or lazy data
+        A polars or pandas frame, a file, or lazy data.
+    target : str
+        The column to explain.
+    predictors : str or list of str, optional
+        The columns to split by. By default, every other usable column.
+    method : str, default "chaid"
+        The splitter: "chaid", "exhaustive_chaid", "cart", "quest", or another that `methods` lists.
+    grower : str, optional
+        How the tree is built from splits: "greedy", or "best_subtree", which is the default given `max_leaves`.
+    outcome : str, optional
+        The kind of outcome: "classes" or "amounts", by the target's level, or a plugin's.
+    event : optional
+        The class of interest, by whose rate the segments are ranked.
+    exclude : str or list of str, optional
+        Columns to leave out.
+    nominal, ordinal, continuous : str or list of str, optional
+        Columns whose level is declared, not inferred. `ordinal` may also map a column to its categories in order.
+    frequency : str, optional
+        A column that says how many cases each row stands for.
+    weight : str, optional
+        A column of case weights.
+    max_depth : int, optional
+        Levels below the root. By default 3 for CHAID and 5 for CART and QUEST, or deeper given `max_leaves`.
+    min_parent, min_child : float, default 100 and 50
+        The fewest cases that may be split, and the fewest in a node: a count, or a share below 1.
+    max_leaves : int, optional
+        Find the best tree of at most this many segments.
+    intervals : int, default 10
+        The bins that a number is cut into, for methods like CHAID.
+    force_first : str, optional
+        Split the root by this column.
+    prune : bool or float, optional
+        Prune by cross-validation, to the smallest tree within this many standard errors of the least held-out risk.
+    cp : float, optional
+        Prune splits that remove at most this share of the root's risk for each leaf they add.
+    costs : dict, optional
+        `{actual: {predicted: cost}}`. An error that is not named costs 1.
+    priors : "data", "equal" or dict, optional
+        The classes' shares, as `{class: share}`; by default those in the data. Costs and priors do not change how a
+        CHAID tree grows.
+    scores : dict, optional
+        The scores of an ordinal target's classes; by default 1, 2, 3, ...
+    seed : int, default 0
+        Fixes the folds of cross-validation.
+    sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
+        How the data is read; see `read`.
+    **settings
+        The method's own settings; `segment tree --help` lists them all. CHAID has `alpha_split` (0.05, the significance
+        that a split needs), `alpha_merge` (0.05; groups are merged while their p-value is above it), `adjust` ("full",
+        "spss" or "none"), `test`, `merger` ("kass") and `resplit`. CART has `criterion` ("gini", "twoing" or
+        "ordered_twoing"), `small_child` ("avoid" or "stop"), `min_improvement` (0.0001) and `surrogates` (5). QUEST has
+        `alpha_split` and `surrogates`.
+
+    Examples
+    --------
+    >>> tree = sg.tree(students, "retained", event="no", max_depth=2, alpha_merge=0.01)
+    >>> tree.nodes[0].split.test.column
+    'first_term_gpa'
+    """
     given = stated(locals(), "target", "predictors", "event", "weight")
     reading, levels = read_options(given), level_keywords(given)
     plan, wanted = Plan.of(given, ["predictors", "event", "weight", *levels, *declared(ReadOptions)])
@@ -103,7 +166,7 @@ def tree(
     if rows.weight is not None and not splitter.takes_weights:
         notes.append(f"{title} chooses its splits without the case weights in {roles.weight}.")
     record = TreeRecord(
-        Recipe.of(plan, roles, source.table.options),
+        Recipe.of(plan, roles, source.table.options, grown),
         explained,
         predictors=list(rows.columns.values()),
         other_columns=[name for name in source.table.frame.columns if name not in grown.columns],
