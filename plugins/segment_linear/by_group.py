@@ -93,8 +93,8 @@ class GroupLines:
             *self._chart(),
         ]
         # The pooled line would give away a group that was masked alone, so a small one withholds them all.
-        counts, notes = [*self.sizes, *self._category_counts()], self.notes()
-        return [summary.resting_on(self.sizes), *(part.resting_on(counts, notes) for part in details)]
+        counts = [*self.sizes, *self._category_counts()]
+        return [summary.resting_on(self.sizes), *(part.resting_on(counts) for part in details)]
 
     def _category_counts(self) -> list[float]:
         """Within each group: the cases of each term of 0s and 1s, and of each column's reference category."""

@@ -66,8 +66,8 @@ def _fit(design: sg.Design, coefficient: Callable[[sg.Points], coefficients.Matr
         rows_of_heat = [sg.Series(name, names, row.tolist()) for name, row in zip(names, found.r, strict=True)]
         parts.append(sg.Chart("heat", "Correlations", "heat", rows_of_heat))
     stats = {"pairs": pairs.height} | ({} if design.controls is None else {"n": pairs["n"][0]})
-    findings = _findings(ranked)
-    parts = [part if part.name == "pairs" else part.resting_on(np.unique(found.n), findings) for part in parts]
+    parts = [part if part.name == "pairs" else part.resting_on(np.unique(found.n)) for part in parts]
+    findings = list(map(parts[0].backs, _findings(ranked)))
     return sg.Fit(stats, parts, findings, notes=notes)
 
 

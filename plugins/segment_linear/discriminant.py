@@ -62,10 +62,13 @@ def fit(design: sg.Design, settings: DiscriminantSettings) -> sg.Fit:
         notes.append("The classes' covariances differ (Box's M). See whether boundary='quadratic' classifies better.")
     elif not linear:
         notes.append("Rows are classified by each class's own covariance; the functions describe the pooled one.")
-    figures = {"Wilks' lambda": f"{stats['wilks_lambda']:.3f}", "Right when left out": percent(accuracy)}
+    figures = {
+        "Wilks' lambda": f"{stats['wilks_lambda']:.3f}",
+        "Right when left out": held_out.backs(percent(accuracy)),
+    }
     state = _linear_rule(groups, priors) if linear else _quadratic_rule(groups, priors)
     findings = _findings(functions, stats)
-    held_out = held_out.resting_on((), [findings[-1], "Right when left out"])
+    findings[-1] = held_out.backs(findings[-1])
     return sg.Fit(stats, [*functions.parts(priors), box, held_out], findings, figures, state, notes)
 
 

@@ -80,6 +80,7 @@ def fit(design: sg.Design, settings: LogisticSettings) -> sg.Fit:
         findings.append("The predicted chances stray from the observed rates by more than luck would explain.")
     terms = model.terms_of(columns)
     state = {"centre": model.scatter.mean[terms], "slopes": slopes[terms][:, places], "levels": levels[places]}
+    findings[0] = parts[0].backs(findings[0])  # the overall test, which names no term
     return sg.Fit(stats, parts, findings, figures, state, notes, columns=None if settings.entry == "all" else columns)
 
 

@@ -67,13 +67,14 @@ def fit(design: sg.Design, settings: sg.Settings) -> sg.Fit:
         stats |= by_group.stats()
         parts += by_group.parts()
         findings += by_group.findings()
-        notes += by_group.notes()
+        notes += map(next(part for part in parts if part.name == "group_estimates").backs, by_group.notes())
     figures = {
         "R²": f"{stats['r2']:.3f}",
         "Adjusted R²": f"{stats['adjusted_r2']:.3f}",
         "Standard error": figure(stats["residual_se"]),
     }
     state = {name: np.array([getattr(each, name) for each in lines]) for name in ("centre", "slopes", "level")}
+    findings[0] = parts[0].backs(findings[0])  # the overall test, which names no term
     return sg.Fit(stats, parts, findings, figures, state, notes)
 
 

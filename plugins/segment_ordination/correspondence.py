@@ -70,7 +70,8 @@ def fit(design: sg.Design, settings: sg.Settings) -> sg.Fit:
         )
     # Margins with coordinates or residuals rebuild the table, so one small cell withholds them all.
     parts = showing.eigenvalue_parts(eigenvalues, "inertia")
-    parts += [part.resting_on([table.counts[table.counts > 0].min()], findings[2:]) for part in details]
+    parts += [part.resting_on([table.counts[table.counts > 0].min()]) for part in details]
+    findings[2:] = map(details[0].backs, findings[2:])
     if table.empty:
         notes.append(f"Left out for having no counts: {listed(table.empty, most=8)}.")
     if (sparse := float((n * expected < 5).mean())) > 0.2:

@@ -1,13 +1,13 @@
 """The smallest counts behind a model's parts, recorded at fitting so that a saved page can be masked."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from segment.base.arrays import Floats, Ints
-from segment.base.page import Chart, Page, Sheet
+from segment.base.page import Chart, Page, Sheet, claim, grounds_of
 from segment.base.tabulating import whole_counts
 from segment.outcomes.ranking import GRID, Ranking
 from segment.registry.points import Design
@@ -19,15 +19,26 @@ def guarded(page: Page, design: Design) -> Page:
     classes = design.outcome.astype(np.intp) if design.classes else np.zeros(len(design.points), np.intp)
     sizes, counts = np.bincount(classes, design.points.frequency), _category_counts(design, classes)
     cells = [count for table in counts.values() for count in table]
-    named = re.compile("|".join(rf"(?<!\w){re.escape(column)}(?!\w)" for column in counts) or "(?!)")
-    quotes = [text for text in (*page.opening, *page.notes) if named.search(text)]
-    parts = [part.resting_on(cells, quotes) if _shows_terms(part) else part for part in page.parts]
+    parts = [part.resting_on(cells) if _shows_terms(part) else part for part in page.parts]
     # Nearly every figure depends on the size of each class. With one predictor, any figure could give its table away.
     behind_all = sizes.tolist() + (cells if len(set(design.points.columns)) == 1 else [])
     parts = [part.resting_on(behind_all) for part in parts]
     frame = pl.DataFrame([pl.Series("class", design.classes or ["All"]), whole_counts("n", sizes.astype(float))])
     cases = Sheet("cases", "Cases used", frame, appendix=True)
-    return replace(page, parts=[*parts, cases.resting_on(behind_all, [*page.findings, *page.figures, *quotes])])
+    terms = [part.name for part in parts if _shows_terms(part)] + [cases.name] if counts else []
+
+    def grounded(texts: Sequence[str]) -> list[str]:
+        """A sentence that does not say what it rests on could be about any category."""
+        return [text if grounds_of(text) else claim(text, *terms) for text in texts]
+
+    return replace(
+        page,
+        parts=[*parts, cases.resting_on(behind_all)],
+        findings=list(map(cases.backs, grounded(page.findings))),
+        figures={label: cases.backs(value) for label, value in page.figures.items()},
+        notes=grounded(page.notes),
+        cautions=grounded(page.cautions),
+    )
 
 
 def curve_steps(ranking: Ranking, events: float, cases: float) -> list[float]:

@@ -272,17 +272,16 @@ def _fit(
         points = design.points if found.columns is None else space.points(sample.features, sample.frequency)
         figures, parts = _classification(method, replace(design, points=points), found.state, outcome)
         stats |= figures
-        found = replace(
-            found,
-            figures={**found.figures, "Classed rightly": percent(stats["accuracy"]), "AUC": f"{stats['auc']:.3f}"},
-        )
+        accuracy = parts[0].backs(percent(stats["accuracy"]))
+        found = replace(found, figures={**found.figures, "Classed rightly": accuracy, "AUC": f"{stats['auc']:.3f}"})
     if compared := _references(design, found):
         notes.append(f"Reference categories: {listed(compared, most=30)}.")
-    notes.append("All figures are training figures" + ("." if amounts else "; `compare` gives held-out ones."))
     page = running.page_of(
         method, design, found, running.Account(subject, omissions, notes, msgspec.to_builtins(options), parts)
     )
     page = guarded(page, design)
+    training = "All figures are training figures" + ("." if amounts else "; `compare` gives held-out ones.")
+    page = replace(page, notes=[*page.notes, training])
     record = AnalysisRecord(
         ResultRecord.of(page, stats | dict(found.stats)), method.method.name, method.plugin, method.values(), space,
         Contents(**found.state), sample.target, design.event, options.cutoff, None if costs is None else costs.tolist(),
@@ -320,7 +319,7 @@ def _classification(
     sheet = classification_sheet(table, design.classes, f"On the training rows, predicting {rule}.")
     steps = curve_steps(ranking, events.sum(), cases.sum())
     parts: list[Sheet | Chart] = [
-        replace(sheet, quoted_in=["Classed rightly"]),
+        sheet,
         _cutoffs(probabilities[:, design.event], events, cases),
         *(chart.resting_on(steps) for chart in curve_charts({"Training": ranking}, outcome)),
     ]

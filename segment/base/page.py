@@ -15,10 +15,33 @@ def headings_for(columns: Iterable[str], **own: str) -> dict[str, str]:
     return {name: known.get(name, name.replace("_", " ").capitalize()) for name in columns}
 
 
+class Claim(str):
+    """A finding, note or figure with the names of the parts it rests on. It goes if one is withheld or masked."""
+
+    rests_on: tuple[str, ...] = ()
+
+
+def grounds_of(text: str) -> tuple[str, ...]:
+    return text.rests_on if isinstance(text, Claim) else ()
+
+
+def claim(text: str, *parts: str) -> str:
+    """The text, resting on these parts too."""
+    if not parts:
+        return text
+    marked = Claim(text)
+    marked.rests_on = tuple(dict.fromkeys([*grounds_of(text), *parts]))
+    return marked
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Part:
     least: float | None = None  # the smallest count that it gives away; a larger `min_cell` withholds it whole
-    quoted_in: Sequence[str] = ()  # findings, notes and labels of figures that go if it is withheld or masked
+    quoted_in: Sequence[str] = ()  # like `backs`, but it finds findings, notes and figures' labels by their text
+
+    def backs(self, text: str) -> str:
+        """A finding, a note or a figure's value, marked to go if `min_cell` withholds or masks this part."""
+        return claim(text, self.name)  # type: ignore[attr-defined]
 
     def resting_on(self, counts: Iterable[float], quoted_in: Iterable[str] = ()) -> Self:
         """Marked as giving these counts away. A count of 0 is no secret."""
@@ -57,7 +80,7 @@ class Sheet(_Part):
     least : float, optional
         The smallest count that it gives away. A larger `min_cell` withholds it whole. `resting_on` sets it.
     quoted_in : sequence of str
-        The findings, notes and labels of figures that go if it is withheld or masked.
+        Findings, notes and labels of figures, word for word, that go if it is withheld or masked. Prefer `backs`.
 
     Examples
     --------
@@ -152,7 +175,7 @@ class Chart(_Part):
     least : float, optional
         The smallest count that it gives away. A larger `min_cell` withholds it whole. `resting_on` sets it.
     quoted_in : sequence of str
-        The findings, notes and labels of figures that go if it is withheld or masked.
+        Findings, notes and labels of figures, word for word, that go if it is withheld or masked. Prefer `backs`.
 
     Examples
     --------

@@ -11,24 +11,36 @@ import numpy as np
 import polars as pl
 
 from segment.base.contents import Contents
-from segment.base.page import Chart, Page, Sheet
+from segment.base.page import Chart, Page, Sheet, claim, grounds_of
 from segment.base.tabulating import masked_rows
 from segment.base.wording import figure
 from segment.models.model import Model
 
 _SHOWN = ("title", "subtitle", "findings", "figures", "parts", "notes", "reading", "settings", "cautions")
+_SENTENCES = ("findings", "notes", "cautions")
 
 
 class ResultRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     shown: Contents
     stats: Contents
+    rests_on: dict[str, list[tuple[str, ...]]] = {}  # for each sentence and figure, in order, the names of its parts
 
     @classmethod
     def of(cls, page: Page, stats: Mapping[str, Any]) -> "ResultRecord":
-        return cls(Contents(**{name: getattr(page, name) for name in _SHOWN}), Contents(**stats))
+        texts = {name: getattr(page, name) for name in _SENTENCES} | {"figures": page.figures.values()}
+        rests_on = {name: list(map(grounds_of, each)) for name, each in texts.items()}
+        shown = {name: getattr(page, name) for name in _SHOWN}
+        shown |= {name: list(map(str, each)) for name, each in texts.items()}  # JSON takes only plain text
+        shown["figures"] = dict(zip(page.figures, shown["figures"], strict=True))
+        return cls(Contents(**shown), Contents(**stats), {name: each for name, each in rests_on.items() if any(each)})
 
     def page(self) -> Page:
-        return Page(**self.shown.items)
+        shown = dict(self.shown.items)
+        for name, grounds in self.rests_on.items():
+            texts = shown[name].values() if name == "figures" else shown[name]
+            claims = [claim(text, *parts) for text, parts in zip(texts, grounds, strict=True)]
+            shown[name] = dict(zip(shown[name], claims, strict=True)) if name == "figures" else claims
+        return Page(**shown)
 
     def without_rows(self) -> "ResultRecord":
         page = self.page()
@@ -87,25 +99,31 @@ def masked(page: Page, min_cell: float) -> Page:
         return page
     parts: list[Sheet | Chart] = []
     withheld: list[str] = []
-    quotes: set[str] = set()
+    small: list[Sheet | Chart] = []
     for part in page.parts:
         if part.least is not None and part.least < min_cell:
             withheld.append(part.title)
-            quotes.update(part.quoted_in)
+            small.append(part)
         elif not part.rows:
             parts.append(shown := _masked_sheet(part, min_cell) if isinstance(part, Sheet) else part)
-            quotes.update(part.quoted_in if isinstance(shown, Sheet) and shown.hidden else ())
-    notes = [note for note in page.notes if note not in quotes]
+            if isinstance(shown, Sheet) and shown.hidden:
+                small.append(part)
+    names, quotes = {part.name for part in small}, {text for part in small for text in part.quoted_in}
+
+    def safe(text: str) -> bool:
+        return names.isdisjoint(grounds_of(text)) and text not in quotes
+
+    notes = list(filter(safe, page.notes))
     notes.append(f"Counts below {figure(min_cell)} are masked, and whatever shows single rows is left out.")
     if withheld:
         notes.append(f"Withheld, since a small count could be worked out: {'; '.join(dict.fromkeys(withheld))}.")
-    if quotes:
+    if quotes or not all(map(safe, [*page.opening, *page.notes, *page.figures.values()])):
         notes.append("Findings, figures and notes that rest on a small count are left out.")
     return replace(
         page,
-        findings=[finding for finding in page.findings if finding not in quotes],
-        cautions=[caution for caution in page.cautions if caution not in quotes],
-        figures={label: value for label, value in page.figures.items() if label not in quotes},
+        findings=list(filter(safe, page.findings)),
+        cautions=list(filter(safe, page.cautions)),
+        figures={label: value for label, value in page.figures.items() if safe(label) and safe(value)},
         parts=parts,
         notes=notes,
     )

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 import segment as sg
+from segment.base.page import Page
 
 
 @pytest.fixture
@@ -75,3 +76,11 @@ def test_a_lone_predictor_with_a_rare_category_withholds_every_figure():
     data = pl.DataFrame({"aid": ["yes"] * 4 + ["no"] * 96, "gpa": np.random.default_rng(0).normal(size=100)})
     page = sg.regress(data, "gpa").page(min_cell=10)
     assert (page.figures, page.findings, page.sheets) == ({}, [], [])
+
+
+def test_a_finding_goes_with_the_part_that_backs_it_whatever_it_says(tmp_path):
+    few = sg.Sheet("few", "Few", pl.DataFrame({"n": [3]})).resting_on([3])
+    page = Page("Title", findings=[few.backs("Same."), "Same."], figures={"A": few.backs("1"), "B": "1"}, parts=[few])
+    sg.Result.of(page, {}).save(tmp_path / "model.json")
+    masked = sg.load(tmp_path / "model.json").page(10)
+    assert (masked.findings, masked.figures) == (["Same."], {"B": "1"})
