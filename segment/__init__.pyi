@@ -48,13 +48,9 @@ from .registry.configured import merge_categories as merge_categories
 from .registry.contracts import Discretizer as Discretizer
 from .registry.contracts import Exporter as Exporter
 from .registry.contracts import Grower as Grower
-from .registry.contracts import LevelProposals as LevelProposals
 from .registry.contracts import Merger as Merger
 from .registry.contracts import Outcome as Outcome
-from .registry.contracts import Proposal as Proposal
-from .registry.contracts import Proposals as Proposals
 from .registry.contracts import Splitter as Splitter
-from .registry.contracts import Stop as Stop
 from .registry.hooks import hookimpl as hookimpl
 from .registry.inputs import CountTable as CountTable
 from .registry.inputs import CountTables as CountTables
@@ -69,6 +65,10 @@ from .registry.point_contracts import Measure as Measure
 from .registry.points import Design as Design
 from .registry.points import Points as Points
 from .registry.points import Request as Request
+from .registry.proposals import LevelProposals as LevelProposals
+from .registry.proposals import Proposal as Proposal
+from .registry.proposals import Proposals as Proposals
+from .registry.proposals import Stop as Stop
 from .registry.rows import LevelRows as LevelRows
 from .registry.rows import Rows as Rows
 from .registry.settings import Settings as Settings

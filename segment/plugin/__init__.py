@@ -19,8 +19,9 @@ from segment.proximity.space import Term
 from segment.proximity.widths import silhouette_widths
 from segment.registry.association import Significance
 from segment.registry.configured import Configured, configure
-from segment.registry.contracts import Role, SurrogateProposal
+from segment.registry.contracts import Role
 from segment.registry.points import Metric
+from segment.registry.proposals import SurrogateProposal
 from segment.registry.rows import Predictor, Stack
 from segment.trees.growth import Branch, Growth
 from segment.trees.nodes import GrownTree, Node, Structure

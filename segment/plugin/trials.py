@@ -77,7 +77,8 @@ def _tree_trials(method: Method) -> Iterator[Trial]:
     names = [method.name] if isinstance(method, Outcome) else method.outcomes or ("classes", "amounts")
     for outcome in (cast(Outcome, current().find("outcome", name).method) for name in names):
         for level in (level for level in method.targets if level in outcome.targets):
-            keywords = choice | {"outcome": outcome.name, level: ["y"]} | {r.name: r.name for r in outcome.roles}
+            keywords: dict[str, Any] = {**choice, "outcome": outcome.name, level: ["y"]}
+            keywords |= {role.name: role.name for role in outcome.roles}
             yield Trial(
                 f"a {level} target",
                 _with_roles(level, outcome.roles),

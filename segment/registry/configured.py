@@ -167,10 +167,9 @@ def merge_categories(merger: Configured[Merger], tables: CountTables, test: Asso
                 if found.shape != (len(table.cells),):
                     raise merger.fault(f"must return a group for each of {len(table.cells)} categories")
                 row[: len(found)] = np.unique(found, return_inverse=True)[1]
-    first = np.zeros((len(tables), 2 * height), np.intp)
-    every = np.arange(len(tables))[:, None]
-    first[every, groups[:, ::-1]] = np.arange(height)[::-1]  # the last assignment stands
-    leaders: Ints = first[every, groups]
+    first, every = np.full(2 * groups.size, height), 2 * height * np.arange(len(tables))[:, None]
+    np.minimum.at(first, (every + groups).ravel(), np.tile(np.arange(height), len(tables)))
+    leaders: Ints = first[every + groups]
     if (np.diff(leaders[tables.ordered], axis=1) < 0).any():
         raise merger.fault("grouped ordered categories that are not neighbours")
     return leaders

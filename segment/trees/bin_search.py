@@ -9,8 +9,9 @@ from segment.base.arrays import Flags, Floats
 from segment.columns.divisions import Test
 from segment.outcomes.response import Response
 from segment.registry.configured import Configured
-from segment.registry.contracts import LevelProposals, Proposal, Splitter
+from segment.registry.contracts import Splitter
 from segment.registry.inputs import Task
+from segment.registry.proposals import LevelProposals, Proposal
 from segment.registry.rows import LevelRows, Predictor, stacks_of
 from segment.sources.counting import Counter
 from segment.trees.count_search import TableSearch

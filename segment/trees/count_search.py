@@ -9,8 +9,9 @@ import numpy as np
 from segment.base.arrays import Floats, Ints
 from segment.columns.divisions import Test, in_order_of_appearance, named_groups
 from segment.registry.configured import Configured
-from segment.registry.contracts import Proposal, Proposals, Splitter
+from segment.registry.contracts import Splitter
 from segment.registry.inputs import CountTable, CountTables, Task
+from segment.registry.proposals import Proposal, Proposals
 from segment.sources.counting import Counter, Division
 from segment.trees.search import Offers, checked_merit
 

@@ -14,8 +14,9 @@ from segment.columns.divisions import Test
 from segment.outcomes.choosing import rooted
 from segment.outcomes.totals import Totals
 from segment.registry.configured import Configured
-from segment.registry.contracts import Splitter, Stop
+from segment.registry.contracts import Splitter
 from segment.registry.inputs import Task
+from segment.registry.proposals import Stop
 from segment.sources.counting import Counter, Division
 from segment.sources.memory_counting import MemoryCounter
 from segment.trees.bin_search import FineBinSearch

@@ -11,7 +11,8 @@ from segment.base.wording import quoted
 from segment.columns.divisions import Test
 from segment.io.lazy import needs_rows
 from segment.registry.configured import Configured, configure
-from segment.registry.contracts import Grower, Splitter, Stop
+from segment.registry.contracts import Grower, Splitter
+from segment.registry.proposals import Stop
 from segment.registry.rows import LevelRows
 from segment.sources.counting import Counter, Division
 from segment.sources.memory_counting import MemoryCounter

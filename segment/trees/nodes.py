@@ -18,7 +18,7 @@ from segment.columns.sample import Sample
 from segment.columns.splits import Split, Values, all_rows, values_of
 from segment.outcomes.response import Response
 from segment.outcomes.totals import Summary, Totals
-from segment.registry.contracts import Proposal, Stop
+from segment.registry.proposals import Proposal, Stop
 from segment.sources.memory_counting import MemoryCounter
 
 _LARGEST = sys.float_info.max  # JSON has no infinity, so this stands for it

@@ -13,8 +13,9 @@ from segment.columns.rounding import tidy
 from segment.columns.sample import Sample
 from segment.columns.splits import Surrogate, pick
 from segment.registry.configured import Configured
-from segment.registry.contracts import LevelProposals, Proposal, Splitter, SurrogateProposal
+from segment.registry.contracts import Splitter
 from segment.registry.inputs import Task
+from segment.registry.proposals import LevelProposals, Proposal, SurrogateProposal
 from segment.registry.rows import LevelRows, Predictor, stacks_of
 from segment.sources.counting import Division
 from segment.sources.memory_counting import MemoryCounter, node_of_rows

@@ -10,7 +10,8 @@ import numpy as np
 from segment.base.arrays import Floats, Ints
 from segment.columns.divisions import Test
 from segment.registry.configured import Configured
-from segment.registry.contracts import Proposal, Splitter
+from segment.registry.contracts import Splitter
+from segment.registry.proposals import Proposal
 from segment.sources.counting import Division
 
 _TIE = 1e-9

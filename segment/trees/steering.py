@@ -15,7 +15,7 @@ from segment.columns.divisions import Test, branch, branches, named_groups
 from segment.columns.encoding import points_on
 from segment.columns.splits import values_of
 from segment.io.values import as_list
-from segment.registry.contracts import Stop
+from segment.registry.proposals import Stop
 from segment.sources.memory_counting import MemoryCounter
 from segment.trees.growing import Choice, Greedy, with_children
 from segment.trees.nodes import Evidence, GrownTree, Structure

@@ -234,3 +234,12 @@ def test_a_thousand_levels():
     data = pl.DataFrame({"school": [f"s{i}" for i in level], "y": rng.random(30_000) < 0.1 + 0.8 * (level % 2)})
     scores = sg.tree(data, "y", max_depth=1).predict(data)
     assert np.mean(scores["prediction"].to_numpy() == (level % 2 == 1)) > 0.99
+
+
+@pytest.mark.parametrize("tables", [1, 3])
+def test_a_merged_category_is_led_by_the_first_of_its_group(registry, tables):
+    sg.register(sg.Merger("fixed", lambda table, test, settings: [7, 3, 7]))
+    task, no = sg.Task("nominal", 2), np.zeros(tables, bool)
+    batch = sg.CountTables(np.ones((tables, 3, 2)), np.full(tables, 3), no, no, task)
+    leaders = sg.merge_categories(configure(sg.Merger, "fixed", {}), batch, chi_square_for(task, False))
+    assert leaders.tolist() == [[0, 1, 0]] * tables
