@@ -13,7 +13,7 @@ from segment.outcomes.ranking import GRID, Ranking
 from segment.registry.points import Design
 
 
-def guarded(page: Page, design: Design) -> Page:
+def guarded(page: Page, design: Design, method_notes: int) -> Page:
     """One rare category withholds every term, since the intercept and the other terms would give it away."""
     assert design.outcome is not None
     classes = design.outcome.astype(np.intp) if design.classes else np.zeros(len(design.points), np.intp)
@@ -36,8 +36,8 @@ def guarded(page: Page, design: Design) -> Page:
         parts=[*parts, cases.resting_on(behind_all)],
         findings=list(map(cases.backs, grounded(page.findings))),
         figures={label: cases.backs(value) for label, value in page.figures.items()},
-        notes=grounded(page.notes),
-        cautions=grounded(page.cautions),
+        notes=[*grounded(page.notes[:method_notes]), *page.notes[method_notes:]],  # what was left out always shows
+        cautions=list(map(cases.backs, page.cautions)),
     )
 
 

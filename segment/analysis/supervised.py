@@ -275,13 +275,12 @@ def _fit(
         accuracy = parts[0].backs(percent(stats["accuracy"]))
         found = replace(found, figures={**found.figures, "Classed rightly": accuracy, "AUC": f"{stats['auc']:.3f}"})
     if compared := _references(design, found):
-        notes.append(f"Reference categories: {listed(compared, most=30)}.")
+        found = replace(found, notes=[*found.notes, f"Reference categories: {listed(compared, most=30)}."])
+    notes.append("All figures are training figures" + ("." if amounts else "; `compare` gives held-out ones."))
     page = running.page_of(
         method, design, found, running.Account(subject, omissions, notes, msgspec.to_builtins(options), parts)
     )
-    page = guarded(page, design)
-    training = "All figures are training figures" + ("." if amounts else "; `compare` gives held-out ones.")
-    page = replace(page, notes=[*page.notes, training])
+    page = guarded(page, design, len(found.notes))
     record = AnalysisRecord(
         ResultRecord.of(page, stats | dict(found.stats)), method.method.name, method.plugin, method.values(), space,
         Contents(**found.state), sample.target, design.event, options.cutoff, None if costs is None else costs.tolist(),

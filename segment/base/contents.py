@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from segment.base.errors import SegmentError
-from segment.base.page import Chart, Series, Sheet
+from segment.base.page import Chart, Claim, Series, Sheet
 
 _PARTS: dict[str, Any] = {"sheet": Sheet, "chart": Chart, "series": Series}
 _DTYPES = {"float": pl.Float64, "int": pl.Int64, "bool": pl.Boolean, "text": pl.String}
@@ -34,6 +34,8 @@ def packed(value: Any) -> Any:
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
         return {_TAG: "float", "value": str(value)}
+    if isinstance(value, Claim):  # saved as plain text, it would never be masked
+        raise SegmentError("Only an analysis can mark a text with `backs`. Use `resting_on(counts, quoted_in)`.")
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":

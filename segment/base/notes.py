@@ -8,7 +8,7 @@ from segment.base.wording import counted
 
 
 class Note(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """A sentence that can be selected by its kind, its severity, its column, or the part that it rests on.
+    """A sentence that can be selected by its kind, its severity or its column.
 
     Parameters
     ----------
@@ -22,8 +22,6 @@ class Note(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
         How many values it is about, which is printed behind.
     severity : {"detail", "caution"}
         A caution opens the findings.
-    rests_on : tuple of str
-        Names of sheets or charts. If `min_cell` withholds or masks one of them, the note goes too.
 
     Examples
     --------
@@ -36,7 +34,6 @@ class Note(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     column: str = ""
     values: int = 0
     severity: Literal["detail", "caution"] = "detail"
-    rests_on: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         text = f"{self.text.rstrip('.')} ({counted(self.values, 'value')})." if self.values else self.text

@@ -84,3 +84,13 @@ def test_a_finding_goes_with_the_part_that_backs_it_whatever_it_says(tmp_path):
     sg.Result.of(page, {}).save(tmp_path / "model.json")
     masked = sg.load(tmp_path / "model.json").page(10)
     assert (masked.findings, masked.figures) == (["Same."], {"B": "1"})
+
+
+def test_a_rare_category_hides_neither_a_leak_nor_what_was_left_out():
+    rng = np.random.default_rng(0)
+    gpa = rng.normal(size=300)
+    data = pl.DataFrame({"aid": ["yes"] * 4 + ["no"] * 296, "final": gpa + rng.normal(0, 0.001, 300), "gpa": gpa})
+    page = sg.regress(data.with_columns(data["gpa"].scatter(range(100, 120), None)), "gpa").page(min_cell=10)
+    assert "coefficients" not in [sheet.name for sheet in page.sheets]
+    assert any("final" in caution for caution in page.cautions)
+    assert any(note.startswith("Left out 20 rows") for note in page.notes)
