@@ -204,7 +204,7 @@ def test_a_duckdb_enum_keeps_its_order():
     data = messy(1, 3000).select("grade", "y")
     order = data["grade"].dtype.categories.to_list()
     relation = duckdb.from_arrow(data.to_arrow()).project(f"grade::VARCHAR::ENUM{tuple(order)} AS grade, y")
-    assert sg.tree(relation, "y").record.predictors == sg.tree(data, "y").record.predictors
+    assert sg.tree(relation, "y")._record.predictors == sg.tree(data, "y")._record.predictors
 
 
 def test_single_precision_is_cut_alike_everywhere(lazily):

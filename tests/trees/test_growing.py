@@ -143,7 +143,7 @@ def test_a_leak_is_pointed_out(students):
 def test_a_handful_is_never_the_default_event(sizes, event):
     data = pl.DataFrame({"y": np.repeat([*"abc"], sizes)}).with_row_index("x")
     assert sg.tree(data, "y").stats["event"] == sg.tree(data.lazy(), "y").stats["event"] == event
-    assert sg.confusion(data["y"], data["y"]).record.event == "abc".index(event)
+    assert sg.confusion(data["y"], data["y"])._record.event == "abc".index(event)
     assert any("handful" in note for note in sg.tree(data, "y").notes) == (event == "b")
 
 
