@@ -54,13 +54,21 @@ def in_parallel(task: Callable[[Item], Result], items: Sequence[Item], rows: int
         return [task(item) for item in cancellable(items)]
     stop, pending = Event(), list[Future[Result]]()
     with _workers() as pool, one_blas_thread():
-        token = _cancelled.set(stop)
+
+        def hand_out() -> None:
+            """On a worker: Ctrl-C inside `submit` can leave the pool's lock held, and the process unable to end."""
+            for item in cancellable(items):
+                pending.append(pool.submit(copy_context().run, task, item))  # with the caller's registry
+
+        token, handing = _cancelled.set(stop), list[Future[None]]()
         try:
-            pending += (pool.submit(copy_context().run, task, item) for item in items)  # with the caller's registry
+            handing.append(pool.submit(copy_context().run, hand_out))
+            _awaited(handing[0])
             return [_awaited(each) for each in (with_progress(pending, doing, len(items)) if doing else pending)]
         finally:
             stop.set()
             _cancelled.reset(token)
+            wait(handing)
             wait([each for each in pending if not each.cancel()])
 
 
