@@ -51,11 +51,11 @@ from .registry.contracts import Grower as Grower
 from .registry.contracts import Merger as Merger
 from .registry.contracts import Outcome as Outcome
 from .registry.contracts import Splitter as Splitter
-from .registry.hooks import hookimpl as hookimpl
 from .registry.inputs import CountTable as CountTable
 from .registry.inputs import CountTables as CountTables
 from .registry.inputs import Distribution as Distribution
 from .registry.inputs import Task as Task
+from .registry.kinds import hookimpl as hookimpl
 from .registry.point_contracts import Analysis as Analysis
 from .registry.point_contracts import Centres as Centres
 from .registry.point_contracts import Clusterer as Clusterer

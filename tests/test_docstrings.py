@@ -11,8 +11,9 @@ import pytest
 import segment as sg
 from segment import plugin
 
-NOT_OURS = {"hookimpl", "Flags", "Floats", "Ints"}  # pluggy's marker, and aliases of numpy's array
-NAMES = {name: module for module in (plugin, sg) for name in module.__all__ if name not in NOT_OURS and name[0] != "_"}
+NOT_OURS = {"hookimpl", "Flags", "Floats", "Ints", "MISSING_IN_NUMBERS", "MISSING_IN_TEXT"}  # a marker, aliases, sets
+NAMES = dict.fromkeys(sg.__all__, sg) | {name: plugin for name in vars(plugin) if name not in sg.__all__}
+NAMES = {n: m for n, m in NAMES.items() if n not in NOT_OURS and n[0] != "_" and not inspect.ismodule(getattr(m, n))}
 
 
 @pytest.mark.parametrize("name", sorted(NAMES))

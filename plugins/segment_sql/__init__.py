@@ -6,6 +6,7 @@ from typing import Annotated
 import polars as pl
 
 import segment as sg
+from segment.plugin import Column
 
 
 class SqlSettings(sg.Settings, frozen=True):
@@ -17,10 +18,16 @@ class SqlSettings(sg.Settings, frozen=True):
 
 
 def select(
-    model: sg.Model, settings: SqlSettings, types: Mapping[str, pl.DataType] | None = None, in_place: bool = False
+    model: sg.Model | Mapping[str, Column],
+    settings: SqlSettings,
+    types: Mapping[str, pl.DataType] | None = None,
+    in_place: bool = False,
 ) -> str:
-    from segment_sql import clusters, queries  # sqlglot is slow to import
+    """An engine that will run the query knows the table's `types`, and may ask for just some columns, by alias."""
+    from segment_sql import clusters, queries, reading  # sqlglot is slow to import
 
+    if isinstance(model, Mapping):
+        return reading.columns_query(model, settings.table, str(settings.dialect), types or {})
     if isinstance(model, sg.Binning):
         return queries.bins_query(model, settings.table, settings.dialect, settings.into, types, in_place)
     if settings.into is not None:

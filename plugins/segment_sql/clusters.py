@@ -6,8 +6,9 @@ from sqlglot import exp
 
 from segment import Clustering
 from segment.plugin import Term, free_names
-from segment.plugin.sql import SOURCE, Terms, case, dialect_named, number
+from segment_sql.dialects import SOURCE, case, dialect_named
 from segment_sql.queries import Schema, added_column, every_column, float_literal, named, terms_of
+from segment_sql.terms import Terms, number
 
 
 def clusters_query(model: Clustering, table: str, dialect_name: str | None, schema: Schema | None = None) -> str:

@@ -9,7 +9,8 @@ from sqlglot import exp
 
 from segment import Binning, SegmentError, Tree
 from segment.plugin import Column, Split, Structure, Test, free_names
-from segment.plugin.sql import SOURCE, Condition, Dialect, Terms, among, case, dialect_named, number
+from segment_sql.dialects import SOURCE, Dialect, among, case, dialect_named
+from segment_sql.terms import Condition, Terms, number
 
 Schema = Mapping[str, pl.DataType]  # of the table, where an engine can tell
 _MOST_NAME_BYTES = 63  # PostgreSQL cuts longer names short, which could make two the same

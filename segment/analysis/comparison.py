@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import polars as pl
@@ -13,16 +13,15 @@ from segment.analysis.disclosure import curve_steps
 from segment.analysis.supervised import design_of
 from segment.base.arrays import Flags, Floats
 from segment.base.errors import SegmentError, unknown
-from segment.base.keywords import stated
+from segment.base.keywords import ColumnKeywords, Names, stated, verb
 from segment.base.page import Page, Sheet
 from segment.base.wording import counted, listed
 from segment.base.work import with_progress
 from segment.columns.leakage import leak_notes
-from segment.columns.roles import Names, Ordinals, advice, declare, level_keywords
+from segment.columns.roles import advice, declare, level_keywords
 from segment.columns.sample import Omissions, Sample, choose_event
 from segment.columns.splits import values_of
 from segment.io.reading import Data, load_table, read_options, refuse_others
-from segment.io.table import DateOrder, DecimalMark
 from segment.io.values import as_list
 from segment.models.result import Result
 from segment.outcomes.ranking import GRID, Ranking, curve_charts
@@ -46,6 +45,7 @@ class Guess(NamedTuple):
 Classifier = Callable[[Sample, Sample], Guess]  # from the training rows and the held-out ones
 
 
+@verb
 def compare(
     data: Data,
     target: str,
@@ -55,21 +55,7 @@ def compare(
     event: object = None,
     folds: int = 10,
     seed: int = 0,
-    exclude: Names = None,
-    nominal: Names = None,
-    ordinal: Ordinals = None,
-    continuous: Names = None,
-    frequency: str | None = None,
-    sheet: str | int | None = None,
-    missing: object = None,
-    decimal: DecimalMark | None = None,
-    date_order: DateOrder | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-    sample: int | None = None,
-    unweighted: bool = False,
-    **settings: Any,
+    **settings: Unpack[ColumnKeywords],
 ) -> Result:
     """Cross-validate trees and other classifiers on the same folds.
 
@@ -138,10 +124,8 @@ def compare(
                 continue
             unusable[name] += int(np.any(list(blanks.values()), axis=0).sum())
             lacking[name].update({column: int(rows.sum()) for column, rows in blanks.items()})
-            wrong, squares = (
-                cases @ (probabilities.argmax(1) != held_out.outcome),
-                cases @ (probabilities[:, chosen] - happened) ** 2,
-            )
+            wrong = cases @ (probabilities.argmax(1) != held_out.outcome)
+            squares = cases @ (probabilities[:, chosen] - happened) ** 2
             trials[name].append(
                 (Ranking.of(probabilities[:, chosen], cases * happened, cases), wrong, squares, cases.sum())
             )

@@ -1,14 +1,14 @@
 """What the four analysis verbs share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from segment.base.arrays import Ints
 from segment.base.errors import SegmentError, unknown
-from segment.base.page import Chart, Page, Sheet
+from segment.base.page import Page, Sheet
 from segment.base.wording import counted, listed
 from segment.base.work import require_memory
 from segment.columns.encoding import Feature, floats_of, learn
@@ -100,35 +100,26 @@ def fit(method: Configured[Analysis], design: Design) -> Fit:
     return found
 
 
-@dataclass(frozen=True)
-class Account:
-    """What the core has to add to a method's own page."""
-
-    subject: str
-    omissions: Omissions
-    notes: Sequence[str]
-    settings: dict[str, Any]
-    parts: Sequence[Sheet | Chart] = ()
-
-
-def cases_in(points: Points) -> float:
-    return len(points) if points.frequency is None else float(points.frequency.sum())
-
-
-def page_of(method: Configured[Analysis], design: Design, found: Fit, account: Account) -> Page:
-    points, own = design.points, {part.name for part in found.parts}
-    cases = found.stats.get("n", cases_in(points))
-    left_out = [Sheet("left_out", "Rows and columns left out", account.omissions.table(), appendix=True)]
-    settings = {"method": method.method.name, **account.settings, **method.values()}
+def page_of(
+    method: Configured[Analysis],
+    design: Design,
+    found: Fit,
+    omissions: Omissions,
+    shown: dict[str, Any],
+    subject: str = "",
+) -> Page:
+    """The method's own page, with what the core left out and the settings that were `shown`."""
+    points = design.points
+    cases = found.stats.get("n", points.cases.sum())
+    width = "" if points.table is not None else f", {counted(len(set(points.columns)), 'column')}"
     return Page(
-        f"{method.method.title or method.method.name}{account.subject}",
-        counted(cases, "case")
-        + ("" if points.table is not None else f", {counted(len(set(points.columns)), 'column')}"),
+        f"{method.method.title or method.method.name}{subject}",
+        counted(cases, "case") + width,
         found.findings,
         found.figures,
-        parts=[*found.parts, *(part for part in account.parts if part.name not in own), *left_out],
-        notes=[*found.notes, *account.omissions.notes(), *account.notes],
-        reading=account.omissions.reading,
-        cautions=account.omissions.cautions,
-        settings={name: value for name, value in settings.items() if value is not None},
+        parts=[*found.parts, Sheet("left_out", "Rows and columns left out", omissions.table(), appendix=True)],
+        notes=[*found.notes, *omissions.notes()],
+        reading=omissions.reading,
+        cautions=omissions.cautions,
+        settings={"method": method.method.name, **shown, **method.values()},
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 import msgspec
 import numpy as np
@@ -13,16 +13,15 @@ from segment.analysis.model import AnalysisRecord, Fitted, decide
 from segment.base.arrays import Floats, tally
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError, unknown
-from segment.base.keywords import stated
+from segment.base.keywords import ColumnKeywords, Names, stated, verb
 from segment.base.page import Chart, Sheet
 from segment.base.tabulating import frame_of, whole_counts
 from segment.base.wording import listed, percent
 from segment.columns.leakage import leak_notes
-from segment.columns.roles import Names, Ordinals, advice, declare, level_keywords
+from segment.columns.roles import advice, declare, level_keywords
 from segment.columns.sample import Omissions, Sample, choose_event, with_present_classes
 from segment.io.reading import Data, load_table, read_options
-from segment.io.table import DateOrder, DecimalMark
-from segment.io.values import label_of
+from segment.io.values import label_of, with_labels
 from segment.models.result import ResultRecord
 from segment.outcomes.classification import classification_measures, classification_sheet, cost_matrix
 from segment.outcomes.ranking import Ranking, curve_charts
@@ -50,6 +49,7 @@ class ClassifyOptions(RegressOptions, frozen=True):
     ] = None
 
 
+@verb
 def classify(
     data: Data,
     target: str,
@@ -60,21 +60,7 @@ def classify(
     reference: Mapping[str, Any] | None = None,
     cutoff: float | None = None,
     costs: Mapping[Any, Mapping[Any, float]] | None = None,
-    exclude: Names = None,
-    nominal: Names = None,
-    ordinal: Ordinals = None,
-    continuous: Names = None,
-    frequency: str | None = None,
-    sheet: str | int | None = None,
-    missing: object = None,
-    decimal: DecimalMark | None = None,
-    date_order: DateOrder | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-    sample: int | None = None,
-    unweighted: bool = False,
-    **settings: Any,
+    **settings: Unpack[ColumnKeywords],
 ) -> Fitted:
     """Model the classes of `target`.
 
@@ -118,6 +104,7 @@ def classify(
     return _fit("classify", data, target, predictors, method, event, None, given)
 
 
+@verb
 def regress(
     data: Data,
     target: str,
@@ -126,21 +113,7 @@ def regress(
     method: str = "ols",
     by: Any = None,
     reference: Mapping[str, Any] | None = None,
-    exclude: Names = None,
-    nominal: Names = None,
-    ordinal: Ordinals = None,
-    continuous: Names = None,
-    frequency: str | None = None,
-    sheet: str | int | None = None,
-    missing: object = None,
-    decimal: DecimalMark | None = None,
-    date_order: DateOrder | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-    sample: int | None = None,
-    unweighted: bool = False,
-    **settings: Any,
+    **settings: Unpack[ColumnKeywords],
 ) -> Fitted:
     """Model the amount in `target`.
 
@@ -204,19 +177,13 @@ def design_of(
     return sample, space, Design(points, sample.outcome, target.name, target.categories, references=references)
 
 
-def _labelled(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {label_of(key): _labelled(item) for key, item in value.items()}
-    return value
-
-
 def _fit(
     verb: str, data: Data, target: str, predictors: Names, name: str, event: object, by: Any, settings: dict[str, Any]
 ) -> Fitted:
     reading, levels = read_options(settings), level_keywords(settings)
     settings.pop("seed", None)  # nothing here is random
     kind = ClassifyOptions if verb == "classify" else RegressOptions
-    given = {key: _labelled(settings.pop(key)) for key in kind.__struct_fields__ if key in settings}
+    given = {key: with_labels(settings.pop(key)) for key in kind.__struct_fields__ if key in settings}
     if isinstance(given.get("reference"), Mapping):
         given["reference"] = {key: label_of(value) for key, value in given["reference"].items()}
     options = checked(ClassifyOptions, given)
@@ -225,10 +192,8 @@ def _fit(
     method = running.method_of(verb, name, settings, [*kind.__struct_fields__, *levels])
 
     table = load_table(data, reading)
-    roles, groups = (
-        declare(table, target=target, columns=predictors, event=event, **levels),
-        running.grouping(table, by),
-    )
+    roles = declare(table, target=target, columns=predictors, event=event, **levels)
+    groups = running.grouping(table, by)
     assert roles.target is not None
     amounts = verb == "regress"
     implied = roles.levels | (
@@ -277,9 +242,10 @@ def _fit(
     if compared := _references(design, found):
         found = replace(found, notes=[*found.notes, f"Reference categories: {listed(compared, most=30)}."])
     notes.append("All figures are training figures" + ("." if amounts else "; `compare` gives held-out ones."))
-    page = running.page_of(
-        method, design, found, running.Account(subject, omissions, notes, msgspec.to_builtins(options), parts)
-    )
+    own = {part.name for part in found.parts}
+    found = replace(found, parts=[*found.parts, *(part for part in parts if part.name not in own)])
+    page = running.page_of(method, design, found, omissions, msgspec.to_builtins(options), subject)
+    page = replace(page, notes=[*page.notes, *notes])
     page = guarded(page, design, len(found.notes))
     record = AnalysisRecord(
         ResultRecord.of(page, stats | dict(found.stats)), method.method.name, method.plugin, method.values(), space,
@@ -303,10 +269,8 @@ def _classification(
     assert method.method.predict is not None
     assert design.outcome is not None
     assert design.event is not None
-    probabilities, size = (
-        np.asarray(method.guarded(method.method.predict, Design(design.points), state)),
-        len(design.classes),
-    )
+    probabilities = np.asarray(method.guarded(method.method.predict, Design(design.points), state))
+    size = len(design.classes)
     frequency, cutoff = design.points.frequency, design.cutoff
     keys = design.outcome.astype(np.intp) * size + decide(probabilities, design.event, cutoff, design.costs)
     table = tally(keys, size * size, frequency).reshape(size, size)

@@ -1,8 +1,7 @@
 """`segment.reduce` and `segment.correlate`."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Unpack
 
 import msgspec
 import numpy as np
@@ -12,11 +11,11 @@ from segment.analysis import running
 from segment.analysis.model import AnalysisRecord, Fitted, dimension_columns
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError
-from segment.base.keywords import stated
+from segment.base.keywords import ColumnKeywords, Names, SpaceKeywords, stated, verb
 from segment.base.tabulating import spread_out
-from segment.columns.roles import Names, Ordinals, declare, level_keywords, resolve_names
+from segment.columns.roles import declare, level_keywords, resolve_names
 from segment.io.reading import Data, load_table, read_options
-from segment.io.table import DateOrder, DecimalMark, Table
+from segment.io.table import Table
 from segment.models.result import ResultRecord
 from segment.proximity.preparing import SpaceOptions, measure_settings, prepare, side_points, space_options
 from segment.proximity.space import learn_space
@@ -29,6 +28,7 @@ class ReduceOptions(Settings, frozen=True):
     seed: Annotated[int, about("Fixes any random start.", ge=0)] = 0
 
 
+@verb
 def reduce(
     data: Data,
     columns: Names = None,
@@ -38,25 +38,7 @@ def reduce(
     colour: Any = None,
     dimensions: int = 2,
     seed: int = 0,
-    measure: str | None = None,
-    standardize: Literal["z", "range", "robust", "none", False] | None = "z",
-    weights: Mapping[str, float] | None = None,
-    between: Literal["rows", "columns"] = "rows",
-    exclude: Names = None,
-    nominal: Names = None,
-    ordinal: Ordinals = None,
-    continuous: Names = None,
-    frequency: str | None = None,
-    sheet: str | int | None = None,
-    missing: object = None,
-    decimal: DecimalMark | None = None,
-    date_order: DateOrder | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-    sample: int | None = None,
-    unweighted: bool = False,
-    **settings: Any,
+    **settings: Unpack[SpaceKeywords],
 ) -> Fitted:
     """Map the rows in a few dimensions.
 
@@ -103,31 +85,17 @@ def reduce(
     """
     given = stated(locals(), "columns", "method", "label", "colour", "dimensions", "seed")
     asked = checked(ReduceOptions, {"dimensions": dimensions, "seed": seed})
-    given |= {"standardize": standardize, "between": between}  # here None does not stand for the default
     return _fit("reduce", data, columns, method, space_options(given), asked, label, colour, None, given)
 
 
+@verb
 def correlate(
     data: Data,
     columns: Names = None,
     *,
     method: str = "pearson",
     control: Names = None,
-    exclude: Names = None,
-    nominal: Names = None,
-    ordinal: Ordinals = None,
-    continuous: Names = None,
-    frequency: str | None = None,
-    sheet: str | int | None = None,
-    missing: object = None,
-    decimal: DecimalMark | None = None,
-    date_order: DateOrder | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-    sample: int | None = None,
-    unweighted: bool = False,
-    **settings: Any,
+    **settings: Unpack[ColumnKeywords],
 ) -> Fitted:
     """Correlate each pair of columns on the rows that have both.
 
@@ -168,20 +136,16 @@ def _fit(
     verb: str, data: Data, columns: Names, name: str, options: SpaceOptions, asked: ReduceOptions, label: str | None,
     colour: Any, control: Names, settings: dict[str, Any],
 ) -> Fitted:  # fmt: skip
-    reading, levels, of_measure = (
-        read_options(settings),
-        level_keywords(settings),
-        measure_settings(settings, options.measure),
-    )
+    reading = read_options(settings)
+    levels = level_keywords(settings)
+    of_measure = measure_settings(settings, options.measure)
     method = running.method_of(verb, name, settings, [*levels, *ReduceOptions.__struct_fields__])
     if options.between == "columns" and method.method.takes != "measure":
         raise SegmentError(f"{name} cannot map the columns. Leave between= out, or use mds.")
     table: Table = load_table(data, reading)
-    roles, controls, groups = (
-        declare(table, columns=columns, **levels),
-        resolve_names(table, control),
-        running.grouping(table, colour),
-    )
+    roles = declare(table, columns=columns, **levels)
+    controls = resolve_names(table, control)
+    groups = running.grouping(table, colour)
     apart = (*controls, *([groups.column.name] if groups and isinstance(colour, str) and roles.columns is None else []))
     roles = msgspec.structs.replace(roles, exclude=(*roles.exclude, *apart))
     label = None if label is None else table.resolve(label)
@@ -214,8 +178,9 @@ def _fit(
         else {"control": ", ".join(controls) or None}
     )
     shown |= {"measure": prepared.metric.name} if method.method.takes == "measure" else {}
-    page = running.page_of(method, design, found, running.Account("", omissions, prepared.notes, shown))
-    stats = {"n": running.cases_in(design.points), "rows_left_out": sum(omissions.rows.values())} | dict(found.stats)
+    page = running.page_of(method, design, found, omissions, shown)
+    page = replace(page, notes=[*page.notes, *prepared.notes])
+    stats = {"n": float(design.points.cases.sum()), "rows_left_out": sum(omissions.rows.values())} | dict(found.stats)
     scores = found.fitted
     if scores is None and method.method.predict:
         scores = np.asarray(method.guarded(method.method.predict, replace(design, outcome=None), found.state))

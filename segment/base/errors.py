@@ -37,7 +37,22 @@ def nearest(name: object, choices: Iterable[str]) -> str | None:
 
 
 def unknown(what: str, name: object, valid: Iterable[str], where: str = "") -> SegmentError:
-    """The error for a name that is not among the valid ones, with the nearest match."""
+    """The error for a name that is not among the valid ones, with the nearest match.
+
+    Parameters
+    ----------
+    what, name
+        The kind of thing, and the name that was given.
+    valid : iterable of str
+        The names that there are.
+    where : str, optional
+        Words to follow the name.
+
+    Examples
+    --------
+    >>> str(plugin.unknown("arm", "contrl", ["control"]))
+    "There is no arm 'contrl'. Did you mean 'control'? Choose from: control."
+    """
     choices = list(valid)
     hint = f" Did you mean {near!r}?" if (near := nearest(name, choices)) else ""
     offer = f" Choose from: {listed(choices, 'or', most=40)}." if choices else ""

@@ -240,6 +240,9 @@ class Page:
     settings: Mapping[str, object] = field(default_factory=dict)
     cautions: Sequence[str] = ()  # what could make every finding misleading
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "settings", {name: v for name, v in self.settings.items() if v is not None})
+
     @property
     def opening(self) -> list[str]:
         return [*self.cautions, *self.findings]

@@ -97,7 +97,18 @@ def percent(share: float, digits: int = 1) -> str:
 
 
 def exact(value: float) -> str:
-    """The shortest text that reads back as the same number; 1.0 is written 1."""
+    """The shortest text that reads back as the same number; 1.0 is written 1.
+
+    Parameters
+    ----------
+    value : float
+        Any number.
+
+    Examples
+    --------
+    >>> plugin.exact(2.0)
+    '2'
+    """
     return str(int(value)) if float(value).is_integer() and abs(value) < 1e16 else repr(float(value))
 
 

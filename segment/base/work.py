@@ -100,7 +100,8 @@ def one_blas_thread() -> Iterator[None]:
     Examples
     --------
     >>> with sg.one_blas_thread():
-    ...     product = np.eye(2) @ np.eye(2)
+    ...     (np.eye(2) @ np.eye(2)).trace().item()
+    2.0
     """
     global _blas_users
     with _lock:
@@ -157,7 +158,9 @@ def require_memory(size: float, what: str, remedy: str) -> None:
 
     Examples
     --------
-    >>> sg.require_memory(8 * 1000**2, "All pairs of rows", "Use sample=.")
+    >>> sg.require_memory(2**60, "All pairs of rows", "Use sample=.")
+    Traceback (most recent call last):
+    segment.base.errors.SegmentError: All pairs of rows would need ... Use sample=.
     """
     if size > _TRIVIAL_BYTES and size > 0.6 * (limit := _memory_limit()):
         raise SegmentError(

@@ -31,11 +31,9 @@ class Binner(NamedTuple):
         return np.append(0, bin_starts(ladder.low, ladder.below, self.prebins))
 
     def bins(self, runs: Runs, counter: Counter, event: int | None) -> ColumnBins:
-        column, cells, (*special, missing) = (
-            self.feature.column,
-            runs.cells[: len(runs.starts)],
-            runs.cells[len(runs.starts) :],
-        )
+        column = self.feature.column
+        cells = runs.cells[: len(runs.starts)]
+        (*special, missing) = runs.cells[len(runs.starts) :]
         if self.cuts is not None or not len(runs.ladder.low):
             test = Test(column.name, tuple(self.cuts or ()), ((),) * column.is_categorical)
         else:
@@ -50,13 +48,8 @@ class Binner(NamedTuple):
         )
 
     def _learned(self, runs: Runs, cells: Floats, table: CountTable, event: int | None) -> tuple[Test, Floats]:
-        column, method, most, starts, (values, highs, _) = (
-            self.feature.column,
-            self.method,
-            self.max_bins,
-            runs.starts,
-            runs.ladder,
-        )
+        column, method = self.feature.column, self.method
+        most, starts, (values, highs, _) = self.max_bins, runs.starts, runs.ladder
         tops = highs if len(starts) == len(values) else highs[np.append(starts[1:], len(values)) - 1]
         found = np.zeros(len(tops), int)
         if len(tops) > 1 and most > 1:

@@ -16,11 +16,11 @@ from segment.binning.presentation import page_of, stability_page
 from segment.binning.record import BinningRecord, ColumnBins, Output
 from segment.columns.column import Column
 from segment.columns.encoding import conform
+from segment.export.exporting import select
 from segment.io.interpretation import interpret
 from segment.io.lazy import engine_of, fetch, is_lazy, scan
 from segment.io.reading import Data, checked_reading, open_with
 from segment.io.table import Table, with_rows
-from segment.models.exporting import select
 from segment.models.model import Model
 from segment.sources.scoring import Scores, in_batches, in_engine
 
@@ -112,7 +112,7 @@ class Binning(Model):
         if is_lazy(data) and reading.get("sample") is None:
             native, blank = scan(data, checked_reading(reading))
             if engine_of(native) != "polars":
-                return in_engine(native, blank, partial(select, self, into=into, in_place=True))
+                return in_engine(native, blank, self, into=into, in_place=True)
             empty = Table(fetch(native.limit(0)))
             scored = in_batches(native, blank, partial(self._score, into=into))
             added = scored.collect_schema().names()[empty.frame.width :]

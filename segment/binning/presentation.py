@@ -52,7 +52,7 @@ def page_of(record: BinningRecord, min_cell: float) -> Page:
         notes=notes,
         reading=record.omissions.reading,
         cautions=record.omissions.cautions,
-        settings={name: value for name, value in settings.items() if value is not None},
+        settings=settings,
     )
 
 

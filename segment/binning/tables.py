@@ -19,11 +19,9 @@ class BinTables:
     """With `min_cell`, masked figures are null, and so is whatever would give them away."""
 
     def __init__(self, record: BinningRecord, min_cell: float = 0) -> None:
-        self.record, self.min_cell, self.response = (
-            record,
-            min_cell,
-            record.outcome.response() if record.outcome else None,
-        )
+        self.record = record
+        self.min_cell = min_cell
+        self.response = record.outcome.response() if record.outcome else None
 
     def response_for(self, bins: ColumnBins) -> Response:
         assert self.response is not None

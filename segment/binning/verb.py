@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import msgspec
 import polars as pl
 
 from segment.base.errors import SegmentError
-from segment.base.keywords import stated
+from segment.base.keywords import ColumnKeywords, Names, stated, verb
 from segment.base.wording import listed, quoted
 from segment.base.work import in_parallel
 from segment.binning.fitting import Binner
@@ -17,17 +17,17 @@ from segment.binning.record import BinningOptions, BinningRecord, Output
 from segment.columns.column import Column
 from segment.columns.encoding import Feature, points_on
 from segment.columns.leakage import leak_notes
-from segment.columns.roles import Names, Ordinals, Roles, SetAside, advice, declare, level_keywords
+from segment.columns.roles import Roles, SetAside, advice, declare, level_keywords
 from segment.columns.sample import choose_event
 from segment.columns.screening import inferred_level
 from segment.io.reading import Data, read_options
-from segment.io.table import DateOrder, DecimalMark, ReadOptions, Table
+from segment.io.table import ReadOptions, Table
 from segment.io.values import kind_of
 from segment.outcomes.choosing import OutcomeKeywords
 from segment.registry.configured import configure
 from segment.registry.contracts import Discretizer
 from segment.registry.inputs import Level
-from segment.registry.settings import checked, declared
+from segment.registry.settings import declared, taken
 from segment.sources.counting import Binned
 from segment.sources.drawing import draw_sample, source_of
 from segment.sources.memory import Ranks
@@ -36,6 +36,7 @@ Points = Mapping[str, Any] | Iterable[Any] | None  # for each column, or the sam
 _MOST_LAZY_PREBINS = 2_000  # each is a branch of a query
 
 
+@verb
 def discretize(
     data: Data,
     columns: Names = None,
@@ -48,21 +49,7 @@ def discretize(
     outcome: str | None = None,
     max_bins: int | None = None,
     into: Output = "labels",
-    exclude: Names = None,
-    nominal: Names = None,
-    ordinal: Ordinals = None,
-    continuous: Names = None,
-    frequency: str | None = None,
-    sheet: str | int | None = None,
-    missing: object = None,
-    decimal: DecimalMark | None = None,
-    date_order: DateOrder | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-    sample: int | None = None,
-    unweighted: bool = False,
-    **settings: Any,
+    **settings: Unpack[ColumnKeywords],
 ) -> Binning:
     """Cut continuous columns into bins, and group the categories of any others that are named.
 
@@ -108,7 +95,7 @@ def discretize(
     given = stated(locals(), "columns", "target", "method", "event", "cuts", "special")
     reading, levels, wanted = read_options(given), level_keywords(given), OutcomeKeywords(given, for_tree=False)
     given.pop("seed", None)  # no method here is random
-    options = checked(BinningOptions, {name: given.pop(name) for name in declared(BinningOptions) if name in given})
+    options = taken(BinningOptions, given)
     method = method or ("quantile" if target is None else "chaid")
     also = ["columns", "target", "event", "cuts", "special", *levels, *wanted.names]
     chosen = configure(Discretizer, method, given, [*declared(BinningOptions), *also, *declared(ReadOptions)])
@@ -173,10 +160,8 @@ def discretize(
         own, apart = points(feature.column.name)
         return Binner(feature, chosen, most, prebins, apart, own)
 
-    binners, counter = (
-        list(map(binner_of, rows.features)),
-        source.counter(rows, roles, explained.response() if explained else None),
-    )
+    binners = list(map(binner_of, rows.features))
+    counter = source.counter(rows, roles, explained.response() if explained else None)
     runs_of = counter.runs([Binned(each.feature, each.special, each.starts_of) for each in binners])
     found = in_parallel(
         lambda i: binners[i].bins(runs_of(i), counter, code), range(len(binners)), len(rows), "Binning column"
@@ -194,10 +179,8 @@ def discretize(
         notes.append(f"The data is lazy, so the cuts of {listed(coarse)} lie between fine bins of their values.")
     if grouper is not chosen:
         notes.append(f"{method} does not group categories, so CHAID grouped those of {listed(categorical)}.")
-    others, options = (
-        [name for name in table.frame.columns if name not in rows.columns],
-        msgspec.structs.replace(options, max_bins=most),
-    )
+    others = [name for name in table.frame.columns if name not in rows.columns]
+    options = msgspec.structs.replace(options, max_bins=most)
     found[0].results(options.into, explained)  # refuses now a form that cannot be given
     return Binning(
         BinningRecord(chosen.method.name, chosen.values(), options, explained, found, others, omissions, notes),

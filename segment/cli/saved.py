@@ -6,11 +6,11 @@ from segment.base.files import check_destination
 from segment.cli.arguments import Command, Given, Parser, add_methods, add_reading, add_settings
 from segment.cli.output import Outputs, add_outputs, add_rows_output, tell, tell_notes
 from segment.cli.streaming import stream_scores
+from segment.export.exporting import select
 from segment.io.lazy import files_of
 from segment.io.reading import open_table, read_options
 from segment.io.writing import write_rows
 from segment.loading.saved import load
-from segment.models.exporting import select
 from segment.registry.catalog import current
 from segment.render.text import as_text
 

@@ -14,6 +14,7 @@ from segment.base.arrays import Array, Floats, Ints
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError
 from segment.base.files import PathLike
+from segment.base.keywords import Names
 from segment.base.notes import Note
 from segment.base.page import Chart, Page, Sheet
 from segment.base.tabulating import frame_of, spread_out
@@ -26,10 +27,10 @@ from segment.clustering.record import ClusteringRecord, NearestCentre
 from segment.clustering.running import assign, hard, numbering
 from segment.clustering.training import Training, training_of
 from segment.columns.column import Column
-from segment.columns.roles import Names, declare, level_keywords
+from segment.columns.roles import declare, level_keywords
+from segment.export.exporting import select
 from segment.io.reading import Data, load_table
 from segment.io.table import Table
-from segment.models.exporting import select
 from segment.models.model import Model
 from segment.models.result import Result, builders_of
 from segment.proximity.metric import FittedMetric
@@ -70,6 +71,13 @@ class Clustering(Model):
     """Fitted clusters, as `cluster` returns them.
 
     Methods that take `data=` need the training data: a fitted model has it, and a loaded one must be given it.
+
+    Attributes
+    ----------
+    labels : polars.Series
+        Each training row's cluster.
+    stats, tables, notes
+        As in every `Model`.
 
     Examples
     --------

@@ -146,7 +146,7 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], members: Sheet | 
         notes=notes,
         reading=record.omissions.reading,
         cautions=record.omissions.cautions,
-        settings={name: value for name, value in settings.items() if value is not None},
+        settings=settings,
     )
     return masked(page, min_cell)
 

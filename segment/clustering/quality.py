@@ -55,10 +55,8 @@ def assess(method: Configured[Clusterer], points: Points, labels: Ints, k: int, 
     verdict = f"{'good' if width >= 0.5 else 'some' if width >= 0.25 else 'scant'} evidence of clusters"
     if points.table is not None or len(points.names) > _MOST_REFERENCE_TERMS:  # there are no columns to imitate
         return Quality(width, by_cluster, sampled, None, verdict, spread)
-    rng, request = (
-        np.random.default_rng(request.seed),
-        replace(request, k=k if method.method.takes_k else None, covariates=None),
-    )
+    rng = np.random.default_rng(request.seed)
+    request = replace(request, k=k if method.method.takes_k else None, covariates=None)
     some = _cases(points, _REFERENCE_ROWS, rng)
     own = width if some is points else _width_of_refit(method, some, request)
     reference = Reference(some, rng)

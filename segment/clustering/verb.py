@@ -1,7 +1,6 @@
 """`segment.cluster`."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Unpack
 
 import msgspec
 import numpy as np
@@ -9,21 +8,21 @@ import numpy as np
 from segment.base.arrays import sample_rows
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError
-from segment.base.keywords import stated
+from segment.base.keywords import Names, SpaceKeywords, stated, verb
 from segment.base.wording import counted, listed
 from segment.base.work import one_blas_thread
 from segment.clustering.model import Clustering
 from segment.clustering.record import ClusteringRecord
 from segment.clustering.running import Outcome, assign, goes_by_rows, numbering, run
 from segment.clustering.training import Training
-from segment.columns.roles import Names, Ordinals, Roles, declare, level_keywords, resolve_names
+from segment.columns.roles import Roles, declare, level_keywords, resolve_names
 from segment.io.reading import Data, load_table, read_options
-from segment.io.table import DateOrder, DecimalMark, ReadOptions, Table
-from segment.proximity.preparing import Prepared, Scaling, measure_settings, prepare, side_points, space_options
+from segment.io.table import ReadOptions, Table
+from segment.proximity.preparing import Prepared, measure_settings, prepare, side_points, space_options
 from segment.registry.configured import configure
 from segment.registry.point_contracts import Clusterer
 from segment.registry.points import Points, Request
-from segment.registry.settings import Settings, about, checked, declared
+from segment.registry.settings import Settings, about, declared, taken
 
 _COLLINEAR = 0.95
 _OUTLYING = 5.0  # standard deviations
@@ -37,6 +36,7 @@ class ClusterOptions(Settings, frozen=True):
     seed: Annotated[int, about("Fixes the random starts and samples.", ge=0)] = 0
 
 
+@verb
 def cluster(
     data: Data,
     columns: Names = None,
@@ -46,27 +46,9 @@ def cluster(
     max_k: int | None = None,
     height: float | None = None,
     seed: int = 0,
-    measure: str | None = None,
-    standardize: Scaling = "z",
-    weights: Mapping[str, float] | None = None,
-    between: Literal["rows", "columns"] = "rows",
     label: str | None = None,
     covariates: Names = None,
-    exclude: Names = None,
-    nominal: Names = None,
-    ordinal: Ordinals = None,
-    continuous: Names = None,
-    frequency: str | None = None,
-    sheet: str | int | None = None,
-    missing: object = None,
-    decimal: DecimalMark | None = None,
-    date_order: DateOrder | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-    sample: int | None = None,
-    unweighted: bool = False,
-    **settings: Any,
+    **settings: Unpack[SpaceKeywords],
 ) -> Clustering:
     """Group the rows of a table or, with `between="columns"`, its columns.
 
@@ -114,16 +96,11 @@ def cluster(
     >>> sg.cluster(data, method="kmeans", k=2).labels.to_list()
     [1, 1, 1, 2, 2]
     """
-    settings = stated(locals(), "columns", "method", "label", "covariates") | {"standardize": standardize}
-    reading, options, levels = read_options(settings), space_options(settings), level_keywords(settings)
-    asked = checked(ClusterOptions, {name: settings.pop(name) for name in declared(ClusterOptions) if name in settings})
-    of_measure = measure_settings(settings, options.measure)
-    chosen = configure(
-        Clusterer,
-        method,
-        settings,
-        also=[*declared(ClusterOptions), *options.__struct_fields__, *levels, *declared(ReadOptions)],
-    )
+    given = stated(locals(), "columns", "method", "label", "covariates")
+    reading, options, levels = read_options(given), space_options(given), level_keywords(given)
+    asked, of_measure = taken(ClusterOptions, given), measure_settings(given, options.measure)
+    also = [*declared(ClusterOptions), *options.__struct_fields__, *levels, *declared(ReadOptions)]
+    chosen = configure(Clusterer, method, given, also)
     kind = chosen.method
     if asked.k is not None and not kind.takes_k:
         raise SegmentError(f"{kind.name} finds the number of clusters itself. Leave k out, or use kmeans or twostep.")

@@ -12,6 +12,7 @@ from segment.base.errors import unknown
 from segment.base.wording import clock, exact
 from segment.io.spelling import as_code, as_section, folded, means_missing, trimmed, yes_no_spellings
 from segment.io.table import DateOrder, DecimalMark
+from segment.io.units import conversion
 from segment.io.values import Kind, label_of
 from segment.registry.inputs import Level
 
@@ -61,6 +62,12 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     @property
     def is_temporal(self) -> bool:
         return self.kind in ("date", "datetime", "time")
+
+    @property
+    def doubtful_up_to(self) -> float:
+        """A bare number up to this size, other than 0, could be a fraction among the column's percentages."""
+        way = conversion("", self.unit, self.largest)
+        return way.doubtful if way and not self.is_categorical else 0
 
     def matcher(self) -> Callable[[str], int]:
         """A function from any spelling to its code."""

@@ -1,16 +1,16 @@
 """What was understood of each column, and what needs a look."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
-from segment.base.keywords import stated
+from segment.base.keywords import LevelKeywords, verb
 from segment.base.wording import figure
 from segment.base.work import in_parallel
 from segment.columns.column import Column
 from segment.columns.encoding import learn
-from segment.columns.roles import Names, Ordinals, Roles, declare
+from segment.columns.roles import Roles, declare
 from segment.columns.screening import (
     MOST_CATEGORIES,
     inferred_level,
@@ -22,30 +22,15 @@ from segment.columns.screening import (
 from segment.io.interpretation import with_codes
 from segment.io.reading import Data, checked_reading, load_table
 from segment.io.spelling import known_order
-from segment.io.table import DateOrder, DecimalMark, Table
+from segment.io.table import Table
 from segment.io.values import kind_of, numbers_of
 
 _SCHEMA = {"column": pl.String, "level": pl.String, "distinct": pl.Int64, "missing": pl.Int64, "mean": pl.Float64}
 _SCHEMA |= {"sd": pl.Float64, "min": pl.Float64, "max": pl.Float64, "range": pl.String, "note": pl.String}
 
 
-def inspect(
-    data: Data,
-    *,
-    nominal: Names = None,
-    ordinal: Ordinals = None,
-    continuous: Names = None,
-    exclude: Names = None,
-    sheet: str | int | None = None,
-    missing: object = None,
-    decimal: DecimalMark | None = None,
-    date_order: DateOrder | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-    sample: int | None = None,
-    unweighted: bool = False,
-) -> pl.DataFrame:
+@verb
+def inspect(data: Data, **settings: Unpack[LevelKeywords]) -> pl.DataFrame:
     """A row for each column: its level, its distinct and missing counts, mean, SD and range, and a note.
 
     Parameters
@@ -58,15 +43,18 @@ def inspect(
         Columns whose level is declared, not inferred. `ordinal` may also map a column to its categories in order.
     sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
         How the data is read; see `read`.
+    **settings
+        Any other keyword is refused.
 
     Examples
     --------
     >>> sg.inspect(students, exclude="student_id").height
     11
     """
-    reading = stated(locals(), "nominal", "ordinal", "continuous", "exclude")
-    table = load_table(data, checked_reading(reading))
-    roles = declare(table, nominal=nominal, ordinal=ordinal, continuous=continuous, exclude=exclude)
+    given = dict(settings)
+    levels: dict[str, Any] = {name: given.pop(name, None) for name in ("exclude", "nominal", "ordinal", "continuous")}
+    table = load_table(data, checked_reading(given))
+    roles = declare(table, **levels)
     table = with_codes(table, roles.nominal)
     columns = [series for series in table.frame if series.name not in roles.exclude]
     rows = in_parallel(lambda series: _describe(series, table, roles), columns, table.frame.height)

@@ -8,6 +8,7 @@ import msgspec
 import polars as pl
 
 from segment.base.errors import SegmentError
+from segment.base.keywords import Names, Ordinals
 from segment.base.wording import listed
 from segment.columns.encoding import Feature
 from segment.columns.screening import (
@@ -19,9 +20,6 @@ from segment.io.table import Table
 from segment.io.values import as_list, label_of
 from segment.registry.contracts import Role
 from segment.registry.inputs import Level
-
-Names = str | Iterable[str] | None
-Ordinals = Names | Mapping[str, Iterable[Any] | None]
 
 
 class Roles(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -1,1 +1,1 @@
-"""Exporters, and what SQL needs to read a column."""
+"""Writing a model for another program."""

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import msgspec
 import polars as pl
@@ -17,13 +17,14 @@ import polars as pl
 from segment.base.errors import SegmentError, SegmentWarning, nearest, unknown
 from segment.base.files import path_of
 from segment.base.forks import refuse_if_forked
+from segment.base.keywords import ReadKeywords, verb
 from segment.io.delimited import read_delimited
 from segment.io.frames import from_pandas
 from segment.io.interpretation import interpret
 from segment.io.lazy import is_lazy, needs_rows, sample_of_table, sampled
-from segment.io.table import DateOrder, DecimalMark, ReadOptions, Table, refuse_patterns
+from segment.io.table import ReadOptions, Table, refuse_patterns
 from segment.io.values import as_list, label_of
-from segment.registry.settings import checked
+from segment.registry.settings import taken
 
 Data = Any  # a polars or pandas frame, or a path; pandas is optional, so it cannot be named here
 
@@ -35,19 +36,8 @@ _SIGNATURES |= {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls", b"\x1f\x8b": 
 MOST_TEXT_BYTES = 8 << 30
 
 
-def read(
-    path: Data,
-    *,
-    sheet: str | int | None = None,
-    missing: Iterable[object] | object = (),
-    decimal: DecimalMark | None = None,
-    date_order: DateOrder | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-    sample: int | None = None,
-    unweighted: bool = False,
-) -> pl.DataFrame:
+@verb
+def read(path: Data, **settings: Unpack[ReadKeywords]) -> pl.DataFrame:
     """Read a file as every verb reads it. Whatever was skipped, merged or taken as missing is given as a warning.
 
     Parameters
@@ -72,6 +62,8 @@ def read(
         Use only this many rows, drawn at random.
     unweighted : bool, default False
         Do not apply the weight variable that an SPSS file names.
+    **settings
+        Any other keyword is refused.
 
     Examples
     --------
@@ -79,9 +71,7 @@ def read(
     >>> sg.read("students.csv").shape
     (4000, 2)
     """
-    given = {"sheet": sheet, "missing": missing, "decimal": decimal, "date_order": date_order, "sample": sample}
-    given |= {"separator": separator, "encoding": encoding, "header_row": header_row, "unweighted": unweighted}
-    table = load_table(path, read_options(given))
+    table = load_table(path, checked_reading(dict(settings)))
     settle(table, table.frame.columns)
     if table.weight:
         table.notes.append(f"The file is weighted by {table.weight}, and a frame is not. Give it as frequency=.")
@@ -92,11 +82,9 @@ def read(
 
 def read_options(given: dict[str, Any]) -> ReadOptions:
     """Take the reader's options out of a verb's keywords."""
-    own = {name: given.pop(name) for name in ReadOptions.__struct_fields__ if name in given}
-    own = {name: value for name, value in own.items() if value is not None}
-    if "missing" in own:
-        own["missing"] = [label_of(value) for value in as_list(own["missing"])]
-    return checked(ReadOptions, own)
+    if given.get("missing") is not None:
+        given["missing"] = [label_of(value) for value in as_list(given["missing"])]
+    return taken(ReadOptions, given)
 
 
 def settle(table: Table, columns: Iterable[str]) -> None:

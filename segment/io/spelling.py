@@ -57,7 +57,18 @@ def folded(text: str) -> str:
 
 
 def as_code(text: str) -> str | None:
-    """One spelling for 1, 1.0 and 01; None if the text is not a plain number."""
+    """One spelling for 1, 1.0 and 01; None if the text is not a plain number.
+
+    Parameters
+    ----------
+    text : str
+        A category as it is spelt.
+
+    Examples
+    --------
+    >>> plugin.as_code("01.0")
+    '1'
+    """
     if not _NUMBER.fullmatch(text):
         return None
     number = Decimal(text)
@@ -71,7 +82,18 @@ def as_section(text: str) -> str | None:
 
 
 def yes_no_spellings(categories: Iterable[str]) -> dict[str, str]:
-    """For a yes-or-no column, the other words for each answer. Databases and spreadsheets swap them freely."""
+    """For a yes-or-no column, the other words for each answer. Databases and spreadsheets swap them freely.
+
+    Parameters
+    ----------
+    categories : iterable of str
+        The column's.
+
+    Examples
+    --------
+    >>> plugin.yes_no_spellings(["No", "Yes"])["true"]
+    'Yes'
+    """
     by_key = {folded(category): category for category in categories}
     for yes, no in zip(*_YES_NO, strict=True):
         if by_key.keys() == {yes, no}:

@@ -1,6 +1,7 @@
 """The kinds of value that a column can hold, as labels and as numbers."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -68,3 +69,14 @@ def is_whole(series: pl.Series) -> bool:
         return series.dtype.is_integer()
     values = present(series).cast(pl.Float64).to_numpy()
     return bool((np.isfinite(values) & (values == np.floor(values))).all())
+
+
+def share_of(value: Any) -> Any:
+    """Text such as "5%" as a share, and anything else as it is."""
+    typed = isinstance(value, str) and re.fullmatch(r"(\d+\.?\d*|\.\d+) *%", value.strip())
+    return float(typed[1]) / 100 if typed else value
+
+
+def with_labels(value: Any) -> Any:
+    """A mapping by classes, or by pairs of them, with the classes as text."""
+    return {label_of(key): with_labels(item) for key, item in value.items()} if isinstance(value, Mapping) else value

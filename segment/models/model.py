@@ -17,11 +17,11 @@ from segment.base.files import PathLike, check_destination, format_of
 from segment.base.forks import refuse_if_forked
 from segment.base.page import Chart, Page
 from segment.columns.column import Column
+from segment.export.exporting import export
 from segment.io.lazy import engine_of, is_lazy, scan
 from segment.io.reading import Data, checked_reading, open_table
 from segment.io.spelling import as_code
 from segment.io.table import ReadOptions, Table
-from segment.models.exporting import export, select
 from segment.models.saving import save
 from segment.render import reports
 from segment.render.text import as_text
@@ -153,7 +153,7 @@ class Model(ABC):
             native, blank = scan(data, checked_reading(reading))
             if engine_of(native) == "polars":
                 return in_batches(native, blank, self._score)
-            return in_engine(native, blank, partial(select, self))
+            return in_engine(native, blank, self)
         return self._warn_of(self._score(self._open(data, checked_reading(reading))))
 
     @staticmethod

@@ -1,77 +1,55 @@
 """What the author of a plugin may use, beside the names in `segment` itself."""
 
-from segment.analysis.model import decide
-from segment.base.arrays import Flags, Floats, Ints
-from segment.base.notes import Note
-from segment.base.tails import log_chi_square, log_f
-from segment.base.wording import counted, figure, format_p, listed, percent
-from segment.binning.record import ColumnBins
-from segment.clustering.record import NearestCentre
-from segment.columns.column import Column
-from segment.columns.divisions import Test
-from segment.columns.splits import Split
-from segment.io.writing import free_names
-from segment.outcomes.classification import classification_measures, classification_sheet, cost_matrix
-from segment.outcomes.ranking import Ranking, curve_charts, mean_interval, wilson
-from segment.outcomes.response import Account, HeldOut, Response, Segments, Setup
-from segment.outcomes.totals import Terms, Totals
-from segment.proximity.space import Term
-from segment.proximity.widths import silhouette_widths
-from segment.registry.association import Significance
-from segment.registry.configured import Configured, configure
-from segment.registry.contracts import Role
-from segment.registry.points import Metric
-from segment.registry.proposals import SurrogateProposal
-from segment.registry.rows import Predictor, Stack
-from segment.trees.growth import Branch, Growth
-from segment.trees.nodes import GrownTree, Node, Structure
-
-__all__ = [
-    "Account",
-    "Branch",
-    "Column",
-    "ColumnBins",
-    "Configured",
-    "Flags",
-    "Floats",
-    "GrownTree",
-    "Growth",
-    "HeldOut",
-    "Ints",
-    "Metric",
-    "NearestCentre",
-    "Node",
-    "Note",
-    "Predictor",
-    "Ranking",
-    "Response",
-    "Role",
-    "Segments",
-    "Setup",
-    "Significance",
-    "Split",
-    "Stack",
-    "Structure",
-    "SurrogateProposal",
-    "Term",
-    "Terms",
-    "Test",
-    "Totals",
-    "classification_measures",
-    "classification_sheet",
-    "configure",
-    "cost_matrix",
-    "counted",
-    "curve_charts",
-    "decide",
-    "figure",
-    "format_p",
-    "free_names",
-    "listed",
-    "log_chi_square",
-    "log_f",
-    "mean_interval",
-    "percent",
-    "silhouette_widths",
-    "wilson",
-]
+from segment.analysis.model import decide as decide
+from segment.base.arrays import Flags as Flags
+from segment.base.arrays import Floats as Floats
+from segment.base.arrays import Ints as Ints
+from segment.base.errors import unknown as unknown
+from segment.base.notes import Note as Note
+from segment.base.tails import log_chi_square as log_chi_square
+from segment.base.tails import log_f as log_f
+from segment.base.wording import counted as counted
+from segment.base.wording import exact as exact
+from segment.base.wording import figure as figure
+from segment.base.wording import format_p as format_p
+from segment.base.wording import listed as listed
+from segment.base.wording import percent as percent
+from segment.binning.record import ColumnBins as ColumnBins
+from segment.clustering.record import NearestCentre as NearestCentre
+from segment.columns.column import Column as Column
+from segment.columns.divisions import Test as Test
+from segment.columns.splits import Split as Split
+from segment.io.spelling import MISSING_IN_NUMBERS as MISSING_IN_NUMBERS
+from segment.io.spelling import MISSING_IN_TEXT as MISSING_IN_TEXT
+from segment.io.spelling import as_code as as_code
+from segment.io.spelling import yes_no_spellings as yes_no_spellings
+from segment.io.writing import free_names as free_names
+from segment.outcomes.classification import classification_measures as classification_measures
+from segment.outcomes.classification import classification_sheet as classification_sheet
+from segment.outcomes.classification import cost_matrix as cost_matrix
+from segment.outcomes.ranking import Ranking as Ranking
+from segment.outcomes.ranking import curve_charts as curve_charts
+from segment.outcomes.ranking import mean_interval as mean_interval
+from segment.outcomes.ranking import wilson as wilson
+from segment.outcomes.response import Account as Account
+from segment.outcomes.response import HeldOut as HeldOut
+from segment.outcomes.response import Response as Response
+from segment.outcomes.response import Segments as Segments
+from segment.outcomes.response import Setup as Setup
+from segment.outcomes.totals import Terms as Terms
+from segment.outcomes.totals import Totals as Totals
+from segment.proximity.space import Term as Term
+from segment.proximity.widths import silhouette_widths as silhouette_widths
+from segment.registry.association import Significance as Significance
+from segment.registry.configured import Configured as Configured
+from segment.registry.configured import configure as configure
+from segment.registry.contracts import Role as Role
+from segment.registry.points import Metric as Metric
+from segment.registry.proposals import SurrogateProposal as SurrogateProposal
+from segment.registry.rows import Predictor as Predictor
+from segment.registry.rows import Stack as Stack
+from segment.trees.growth import Branch as Branch
+from segment.trees.growth import Growth as Growth
+from segment.trees.nodes import GrownTree as GrownTree
+from segment.trees.nodes import Node as Node
+from segment.trees.nodes import Structure as Structure

@@ -3,32 +3,32 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from difflib import get_close_matches
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 import polars as pl
 
 from segment.base.arrays import Flags, Floats, Ints
 from segment.base.errors import SegmentError
-from segment.base.keywords import stated
+from segment.base.keywords import Names, SpaceKeywords, stated, verb
 from segment.base.page import Chart, Page, Series, Sheet
 from segment.base.tabulating import frame_of
 from segment.base.wording import counted, listed, percent, quoted
 from segment.columns.encoding import floats_of, learn
-from segment.columns.roles import Names, Ordinals, resolve_names
+from segment.columns.roles import resolve_names
 from segment.columns.screening import is_identifier
 from segment.io.reading import Data, load_table, read_options, settle
 from segment.io.spelling import folded
-from segment.io.table import DateOrder, DecimalMark, Table
-from segment.io.values import label_of, numbers_of
+from segment.io.table import Table
+from segment.io.values import label_of, numbers_of, share_of
 from segment.models.result import Result
 from segment.proximity.metric import FittedMetric
-from segment.proximity.preparing import Prepared, Scaling
+from segment.proximity.preparing import Prepared
 from segment.proximity.space import is_number, learn_space
 from segment.proximity.verbs import prepared_from
 from segment.registry.configured import configure
 from segment.registry.point_contracts import Measure
-from segment.registry.settings import Settings, about, checked
+from segment.registry.settings import Settings, about, taken
 
 _MOST_DRAWN = 25
 
@@ -44,7 +44,10 @@ class PeerOptions(Settings, frozen=True):
 class Peers(Result):
     """The rows most like one row, as `peers` returns them.
 
-    `stats` holds `of`, `k`, `candidates` and `measure`. The list is of single rows, so `min_cell` is refused.
+    Attributes
+    ----------
+    stats, tables
+        `of`, `k`, `candidates` and `measure`; and the list, which is of single rows, so that `min_cell` is refused.
 
     Examples
     --------
@@ -66,6 +69,7 @@ class Peers(Result):
         return self._every_row
 
 
+@verb
 def peers(
     data: Data,
     of: object,
@@ -76,23 +80,7 @@ def peers(
     k: int = 10,
     within: Mapping[str, float | str] | None = None,
     min_compared: float = 0.75,
-    measure: str | None = None,
-    standardize: Scaling = "z",
-    weights: Mapping[str, float] | None = None,
-    exclude: Names = None,
-    nominal: Names = None,
-    ordinal: Ordinals = None,
-    continuous: Names = None,
-    sheet: str | int | None = None,
-    missing: object = None,
-    decimal: DecimalMark | None = None,
-    date_order: DateOrder | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-    sample: int | None = None,
-    unweighted: bool = False,
-    **settings: Any,
+    **settings: Unpack[SpaceKeywords],
 ) -> Peers:
     """Rank rows by their likeness to one row, the target.
 
@@ -138,14 +126,13 @@ def peers(
     >>> sg.peers(data, "a", label="name", k=2).stats["candidates"]
     3
     """
-    settings = stated(locals(), "of", "label", "columns", "same") | {"standardize": standardize}
-    given = {name: settings.pop(name) for name in PeerOptions.__struct_fields__ if name in settings}
-    if isinstance(given.get("within"), Mapping):
-        given["within"] = {name: _share(band) for name, band in given["within"].items()}
-    options, table = checked(PeerOptions, given), load_table(data, read_options(settings))
+    given = stated(locals(), "of", "label", "columns", "same")
+    if isinstance(within, Mapping):
+        given["within"] = {name: share_of(band) for name, band in within.items()}
+    options, table = taken(PeerOptions, given), load_table(data, read_options(given))
     label = _label_column(table, label)
     shared = resolve_names(table, same)
-    _, prepared = prepared_from(table, columns, settings, label, leave_out=shared)
+    _, prepared = prepared_from(table, columns, given, label, leave_out=shared)
     if len(prepared.points) != table.frame.height:
         raise SegmentError("Peers are sought among all of a table's rows. Leave out between= and frequency=.")
     target = _find(table, label, of)
@@ -179,14 +166,6 @@ def peers(
     rank = pl.repeat(None, len(values), dtype=pl.Int64, eager=True).scatter(order, np.arange(1, len(order) + 1))
     found._every_row = frame_of(rank=rank, distance=distance)
     return found
-
-
-def _share(band: object) -> object:
-    return (
-        float(band[:-1]) / 100
-        if isinstance(band, str) and band.endswith("%") and band[:-1].replace(".", "", 1).isdigit()
-        else band
-    )
 
 
 def _label_column(table: Table, label: str | None) -> str:

@@ -22,10 +22,8 @@ from segment.registry.configured import Configured, configure
 from segment.registry.inputs import Level
 from segment.registry.point_contracts import Measure
 from segment.registry.points import Encoding, Points
-from segment.registry.settings import Settings, about, checked, declared
+from segment.registry.settings import Settings, about, declared, taken
 from segment.sources.drawing import draw_sample
-
-Scaling = Literal["z", "range", "robust", "none", False] | None  # the last three are the same
 
 
 class SpaceOptions(Settings, frozen=True):
@@ -42,10 +40,9 @@ class SpaceOptions(Settings, frozen=True):
 
 def space_options(given: dict[str, Any]) -> SpaceOptions:
     """Take these options out of a verb's keywords."""
-    own = {name: given.pop(name) for name in declared(SpaceOptions) if name in given}
-    if "standardize" in own and own["standardize"] in (None, False):
-        own["standardize"] = "none"
-    return checked(SpaceOptions, own)
+    if given.get("standardize", "z") in (None, False):
+        given["standardize"] = "none"
+    return taken(SpaceOptions, given)
 
 
 def measure_settings(given: dict[str, Any], name: str | None) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Unpack
 
 import msgspec
 import numpy as np
@@ -12,17 +12,17 @@ import polars as pl
 from segment.base.arrays import Floats
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError
-from segment.base.keywords import stated
+from segment.base.keywords import Names, SpaceKeywords, stated, verb
 from segment.base.page import Chart, Page, Series, Sheet
 from segment.base.tabulating import frame_of
 from segment.base.wording import counted, figure
 from segment.columns.encoding import floats_of, learn
-from segment.columns.roles import Names, Ordinals, declare, level_keywords
+from segment.columns.roles import declare, level_keywords
 from segment.io.frames import as_series
 from segment.io.reading import Data, load_table, read_options, refuse_others
-from segment.io.table import DateOrder, DecimalMark, Reading, Table
+from segment.io.table import Reading, Table
 from segment.models.model import Model
-from segment.proximity.preparing import Prepared, Scaling, measure_settings, prepare, space_options
+from segment.proximity.preparing import Prepared, measure_settings, prepare, space_options
 from segment.proximity.widths import silhouette_widths
 
 _MOST_DRAWN = 40
@@ -58,7 +58,12 @@ class DistancesRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Distances(Model):
     """Every pair's distance or similarity, as `distances` returns them.
 
-    Its `tables` are "pairs", "closest" and "matrix".
+    Attributes
+    ----------
+    condensed, names
+        The values in the order of scipy's `pdist`, and the names of the things compared.
+    tables : mapping
+        "pairs", "closest" and "matrix".
 
     Examples
     --------
@@ -161,30 +166,9 @@ class Distances(Model):
         )
 
 
+@verb
 def distances(
-    data: Data,
-    columns: Names = None,
-    *,
-    label: str | None = None,
-    measure: str | None = None,
-    standardize: Scaling = "z",
-    weights: Mapping[str, float] | None = None,
-    between: Literal["rows", "columns"] = "rows",
-    exclude: Names = None,
-    nominal: Names = None,
-    ordinal: Ordinals = None,
-    continuous: Names = None,
-    frequency: str | None = None,
-    sheet: str | int | None = None,
-    missing: object = None,
-    decimal: DecimalMark | None = None,
-    date_order: DateOrder | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-    sample: int | None = None,
-    unweighted: bool = False,
-    **settings: Any,
+    data: Data, columns: Names = None, *, label: str | None = None, **settings: Unpack[SpaceKeywords]
 ) -> Distances:
     """Compare every pair of rows or, with `between="columns"`, of columns.
 
@@ -222,7 +206,7 @@ def distances(
     >>> sg.distances(data, "x", standardize=None).condensed.round(3).tolist()
     [1.0, 8.0, 10.0, 7.0, 9.0, 2.0]
     """
-    given = stated(locals(), "columns", "label") | {"standardize": standardize}
+    given = stated(locals(), "columns", "label")
     table, prepared = prepared_from(data, columns, given, label)
     metric, values = prepared.metric, prepared.points.values
     diagonal = np.concatenate(
@@ -238,30 +222,8 @@ def distances(
     )
 
 
-def silhouette(
-    data: Data,
-    labels: Any,
-    columns: Names = None,
-    *,
-    measure: str | None = None,
-    standardize: Scaling = "z",
-    weights: Mapping[str, float] | None = None,
-    exclude: Names = None,
-    nominal: Names = None,
-    ordinal: Ordinals = None,
-    continuous: Names = None,
-    frequency: str | None = None,
-    sheet: str | int | None = None,
-    missing: object = None,
-    decimal: DecimalMark | None = None,
-    date_order: DateOrder | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-    sample: int | None = None,
-    unweighted: bool = False,
-    **settings: Any,
-) -> pl.Series:
+@verb
+def silhouette(data: Data, labels: Any, columns: Names = None, **settings: Unpack[SpaceKeywords]) -> pl.Series:
     """Each row's silhouette width, given its cluster.
 
     Parameters
@@ -296,7 +258,7 @@ def silhouette(
     >>> sg.silhouette(data, [1, 1, 2, 2], "x").round(2).to_list()
     [0.89, 0.88, 0.73, 0.79]
     """
-    given = stated(locals(), "labels", "columns") | {"standardize": standardize}
+    given = stated(locals(), "labels", "columns")
     table = load_table(data, read_options(given))
     name = table.resolve(labels) if isinstance(labels, str) else None
     series = as_series(labels, "labels") if name is None else table.frame[name]

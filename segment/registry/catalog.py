@@ -13,9 +13,8 @@ import polars as pl
 
 from segment.base.errors import SegmentError, SegmentWarning, unknown
 from segment.base.wording import quoted
-from segment.registry import hooks
 from segment.registry.contracts import Method
-from segment.registry.kinds import KINDS, hook_of
+from segment.registry.kinds import HOOKS, KINDS, PROJECT, SPECS
 
 
 class Entry(NamedTuple):
@@ -45,7 +44,7 @@ class Registry:
     def installed(cls) -> "Registry":
         """The plugins that are installed. A broken one is reported, and the rest load."""
         registry = cls()
-        for point in sorted(entry_points(group=hooks.PROJECT), key=lambda point: point.name):
+        for point in sorted(entry_points(group=PROJECT), key=lambda point: point.name):
             try:
                 for method in offered(point.load()):
                     registry._entries.setdefault((method.kind, method.name), []).append(Entry(method, point.name))
@@ -88,16 +87,16 @@ class Registry:
 def offered(plugin: object) -> list[Method]:
     if isinstance(plugin, Method):
         return [plugin]
-    manager = pluggy.PluginManager(hooks.PROJECT)  # one each, so that a failure cannot take another plugin with it
-    manager.add_hookspecs(hooks)
+    manager = pluggy.PluginManager(PROJECT)  # one each, so that a failure cannot take another plugin with it
+    manager.add_hookspecs(SPECS)  # type: ignore[arg-type]
     manager.register(plugin)
     manager.check_pending()
     methods = []
     for kind, contract in KINDS.items():
-        for offer in getattr(manager.hook, hook_of(kind))():
+        for offer in getattr(manager.hook, HOOKS[kind])():
             for method in offer:
                 if not isinstance(method, contract):
-                    raise SegmentError(f"{hook_of(kind)} must return a list of segment.{contract.__name__}.")
+                    raise SegmentError(f"{HOOKS[kind]} must return a list of segment.{contract.__name__}.")
                 methods.append(method)
     return methods
 

@@ -46,12 +46,9 @@ class Measure(Method):
 
     takes: Encoding = "numbers"
     similarity: bool = False
-    # (values, Points) -> distances, which must not be negative. For a similarity the default is 1 - value.
     to_distance: Callable[[Floats, Points], Floats] | None = None
-    # q, if the measure is (the sum of a term for each column) ** (1 / q). Pairs that lack columns are then rescaled.
     power: float | Callable[[Any], float] | None = None
-    learn: Callable[[Points, Any], State] | None = None  # ranges, covariances and the like
-    # (values, Points) -> coordinates in which the measure is plain Euclidean distance, if there are any
+    learn: Callable[[Points, Any], State] | None = None
     embed: Callable[[Floats, Points], Floats] | None = None
 
 
@@ -74,7 +71,7 @@ class Centres(NamedTuple):
     (2, 1)
     """
 
-    values: Floats  # clusters x terms
+    values: Floats
     weights: Floats
 
 
@@ -91,9 +88,10 @@ class Clusters:
     centres, state : optional
         For placing new rows: `Centres`, or what `Clusterer.assign` needs. Both are saved.
     stats, figures, notes, parts : optional
-        What is reported. `parts` takes each label's final number, and returns sheets and charts.
+        What is reported. `parts` takes each label's final number, and returns sheets and charts. The
+        core numbers clusters from 1 by falling size. A table of the k that were tried is named "selection".
     settled : mapping
-        Settings for refitting on samples and reference data.
+        Settings for refitting on samples and reference data: what was chosen, and what can be cheaper.
 
     Examples
     --------
@@ -101,18 +99,15 @@ class Clusters:
     array([ 0,  0,  1, -1])
     """
 
-    labels: Ints | None = None  # from 0, with -1 for noise. A hierarchy may give only its linkage.
-    k: int | None = None  # needed only if a cluster may be empty
-    linkage: Floats | None = None  # in scipy's form. The core then cuts it, and assigns by the nearest training row.
+    labels: Ints | None = None
+    k: int | None = None
+    linkage: Floats | None = None
     centres: Centres | None = None
-    state: State = field(default_factory=dict)  # for `assign`
+    state: State = field(default_factory=dict)
     stats: Mapping[str, Any] = field(default_factory=dict)
-    figures: Mapping[str, str] = field(default_factory=dict)  # headline figures, by label, ready to print
-    # The core numbers clusters from 1 by falling size. Given the number of each label, this builds the method's own
-    # tables and charts. A table of the k that were tried is named "selection".
+    figures: Mapping[str, str] = field(default_factory=dict)
     parts: Callable[[Ints], Sequence[Sheet | Chart]] | None = None
     notes: Sequence[str] = ()
-    # Settings for refitting on samples and reference data: what was chosen, and what can be cheaper.
     settled: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -129,7 +124,8 @@ class Clusterer(Method):
     takes_missing, takes_frequency, takes_covariates : bool
         Without these, it is fitted on complete rows, rows are repeated, and covariates are refused.
     assign : callable, optional
-        (Points, covariates or None, state, settings) -> labels, or probabilities of shape (rows, clusters).
+        (Points, covariates or None, state, settings) -> labels, or probabilities of shape (rows, clusters). Without it,
+        a new row joins the nearest of the result's `centres`, or of the clusters' means and modes.
     saves_rows : bool
         Whether the state holds any training rows.
     compare : callable, optional
@@ -146,18 +142,15 @@ class Clusterer(Method):
     kind: ClassVar[str] = "clusterer"
 
     title: str = ""
-    takes: Encoding | Literal["measure"] = "numbers"  # with "measure", the user's measure decides
-    chooses_k: bool = False  # otherwise, if k is not given, the core tries each and keeps the best silhouette
+    takes: Encoding | Literal["measure"] = "numbers"
+    chooses_k: bool = False
     takes_k: bool = True
-    takes_missing: bool = False  # otherwise it is fitted on the complete rows, and the others are assigned
-    takes_frequency: bool = False  # otherwise rows are repeated
+    takes_missing: bool = False
+    takes_frequency: bool = False
     takes_covariates: bool = False
     max_k: int = 10
-    # (Points, covariates or None, state, settings) -> labels, or rows x clusters of probabilities. Without it, a new
-    # row joins the nearest of the result's `centres`, or of the clusters' means and modes.
     assign: Callable[[Points, Points | None, State, Any], Array] | None = None
-    saves_rows: bool = False  # whether the state holds any training rows
-    # (probabilities in the order of the final numbers, outside columns as mixed Points, settings) -> sheets
+    saves_rows: bool = False
     compare: Callable[[Floats, Points, Any], Sequence[Sheet]] | None = None
 
 
@@ -184,12 +177,12 @@ class Fit:
 
     stats: Mapping[str, Any]
     parts: Sequence[Sheet | Chart]
-    findings: Sequence[str] = ()  # a few plain sentences
-    figures: Mapping[str, str] = field(default_factory=dict)  # headline figures, by label, ready to print
-    state: State = field(default_factory=dict)  # for `predict`
+    findings: Sequence[str] = ()
+    figures: Mapping[str, str] = field(default_factory=dict)
+    state: State = field(default_factory=dict)
     notes: Sequence[str] = ()
-    fitted: Floats | None = None  # what `predict` would give the training rows, for a method that has no `predict`
-    columns: Sequence[str] | None = None  # of a classifier or regression: `predict` gets only these. None means all.
+    fitted: Floats | None = None
+    columns: Sequence[str] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -219,8 +212,6 @@ class Analysis(Method):
     verb: Literal["classify", "regress", "reduce", "correlate"]
     title: str = ""
     takes: Encoding | Literal["measure"] = "design"
-    takes_missing: bool = False  # otherwise rows with a missing value are left out, and counted
-    takes_frequency: bool = False  # otherwise rows are repeated
-    # (Design without an outcome, state, settings) -> rows x classes of probabilities, a number for each row, or
-    # rows x dimensions of scores. Its rows are complete, and there may be none.
+    takes_missing: bool = False
+    takes_frequency: bool = False
     predict: Callable[..., Floats] | None = None

@@ -24,6 +24,11 @@ Encoding = Literal["numbers", "mixed", "codes", "indicators", "design", "counts"
 class Metric(Protocol):
     """A measure, fitted to some points. Its methods take arrays laid out as `Points.values`, and release the lock.
 
+    Attributes
+    ----------
+    name, is_euclidean
+        The measure's name, and whether `embed` works.
+
     Examples
     --------
     >>> def nearest(points, centres):
@@ -55,7 +60,7 @@ class Points:
     Parameters
     ----------
     values : array of shape (rows, terms)
-        Standardized, with NaN for missing. A category is its number from 0.
+        C-contiguous and standardized, with NaN for missing. A category is its number from 0.
     names, columns, levels, categories : tuple
         For each term: its name, its source column, its level, and its categories in code order.
     centre, spread, weights : array of shape (terms,)
@@ -76,18 +81,18 @@ class Points:
     array([[9.]])
     """
 
-    values: Floats  # rows x terms, C-contiguous, standardized, with NaN for missing
-    names: tuple[str, ...]  # of the terms: a column's name, or "column=category" for an indicator
-    columns: tuple[str, ...]  # the column that each term comes from
+    values: Floats
+    names: tuple[str, ...]
+    columns: tuple[str, ...]
     levels: tuple[Level, ...]
-    categories: tuple[tuple[str, ...], ...]  # empty for a continuous term
-    centre: Floats  # values * spread + centre is in the original units
+    categories: tuple[tuple[str, ...], ...]
+    centre: Floats
     spread: Floats
-    weights: Floats  # of the terms; the metric applies them
-    frequency: Floats | None = None  # None means 1 for every row
+    weights: Floats
+    frequency: Floats | None = None
     table: Floats | None = None
     metric: Metric | None = None
-    learned: dict[str, Any] = field(default_factory=dict)  # by the measure
+    learned: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -144,10 +149,10 @@ class Request:
     10
     """
 
-    k: int | None  # None asks the method to choose, up to `max_k`
+    k: int | None
     max_k: int
     seed: int
-    covariates: Points | None = None  # in the design encoding, unstandardized and complete
+    covariates: Points | None = None
 
 
 @dataclass(frozen=True)
@@ -165,7 +170,7 @@ class Design:
     costs : array of shape (classes, classes), optional
         Indexed [actual, predicted].
     references : dict
-        The reference category, by column.
+        The reference category, by column; the target's only if the user named one.
     groups, group_names, labels
         Each row's group from 0, or -1 for none; the groups' names; and the rows' names.
     cutoff, dimensions, seed
@@ -181,16 +186,16 @@ class Design:
     """
 
     points: Points
-    outcome: Array | None = None  # class numbers from 0, or amounts
+    outcome: Array | None = None
     target: str = ""
     classes: tuple[str, ...] = ()
     event: int | None = None
-    costs: Floats | None = None  # [actual, predicted]
-    references: dict[str, str] = field(default_factory=dict)  # by column; the target's only if the user named one
-    groups: Ints | None = None  # each row's value of `by` or `colour`, from 0; -1 where it has none
+    costs: Floats | None = None
+    references: dict[str, str] = field(default_factory=dict)
+    groups: Ints | None = None
     group_names: tuple[str, ...] = ()
     controls: Points | None = None
-    labels: tuple[str, ...] = ()  # each row's name, if a column holds names
-    cutoff: float | None = None  # the event is predicted from this probability on
+    labels: tuple[str, ...] = ()
+    cutoff: float | None = None
     dimensions: int = 2
     seed: int = 0

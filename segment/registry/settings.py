@@ -88,5 +88,11 @@ def checked(settings: type[Checked], given: Mapping[str, Any]) -> Checked:
         raise SegmentError(f"{error}.") from None
 
 
+def taken(settings: type[Checked], given: dict[str, Any]) -> Checked:
+    """The settings, taken out of a verb's keywords. None leaves a setting at its default."""
+    own = {name: given.pop(name, None) for name in declared(settings)}
+    return checked(settings, {name: value for name, value in own.items() if value is not None})
+
+
 def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -104,11 +104,9 @@ def _lines(axes: Axes, chart: Chart) -> None:
         place = (
             next((i for i, other in enumerate(plain) if other is series), 0) if series.colour is None else series.colour
         )
-        colour, x, y = (
-            LINE if series.reference else series_colour(place),
-            np.array(series.x, float),
-            np.array(series.y, float),
-        )
+        colour = LINE if series.reference else series_colour(place)
+        x = np.array(series.x, float)
+        y = np.array(series.y, float)
         style: dict[str, Any] = {"color": colour, "label": _label(series.name) or None}
         if series.reference:
             axes.plot(x, y, linestyle=":", linewidth=1.5, **style)

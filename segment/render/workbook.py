@@ -23,11 +23,9 @@ def write_page(page: Page, path: Path) -> None:
 
 
 def _add_summary(book: Any, page: Page) -> None:
-    sheet, bold, wrapped = (
-        book.add_worksheet("summary"),
-        book.add_format({"bold": 1}),
-        book.add_format({"text_wrap": 1}),
-    )
+    sheet = book.add_worksheet("summary")
+    bold = book.add_format({"bold": 1})
+    wrapped = book.add_format({"text_wrap": 1})
     sheet.set_column(0, 0, 100)
     sheet.set_column(1, 1, 24)
     blocks = {

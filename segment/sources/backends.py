@@ -9,22 +9,18 @@ from typing import Any
 
 import narwhals as nw
 import polars as pl
-from sqlglot import exp
 
-from segment.base.errors import SegmentError
 from segment.base.notes import Note
 from segment.base.work import announced
 from segment.columns.coercion import coerce
 from segment.columns.column import Column
-from segment.export.dialects import SOURCE, dialect_named
-from segment.export.sql_terms import Terms
+from segment.export.exporting import select
 from segment.io.lazy import engine_of, fetch, scanning
 from segment.io.table import Table
 from segment.io.values import numbers_of
 from segment.sources.steps import Step
 
 _VALUES_AT_ONCE = 8_000_000
-_MICROSECONDS = {"duckdb": "epoch_us", "spark": "unix_micros"}
 
 
 class Backend(ABC):
@@ -110,38 +106,21 @@ class PolarsBackend(Backend):
 
 class SqlBackend(Backend):
     @cached_property
-    def schema(self) -> pl.Schema:
-        return fetch(self.native.limit(0)).schema
+    def types(self) -> dict[str, pl.DataType]:
+        return dict(fetch(self.native.limit(0)).schema)
 
-    def query(self, native: Any, sql_for: Any) -> Any:
-        """Run the SELECT that `sql_for` writes for a table's name."""
+    def run(self, model: Any, **how: Any) -> Any:
+        """The SQL exporter's query for a model, or for columns by alias, as a lazy frame."""
         view = f"segment_{uuid.uuid4().hex}"
+        sql = select(model, view, self.name, self.types, **how)
         with scanning():
             if self.name == "duckdb":
-                return native.query(view, sql_for(view))
-            native.createOrReplaceTempView(view)
-            return native.sparkSession.sql(sql_for(view))
+                return self.native.query(view, sql)
+            self.native.createOrReplaceTempView(view)
+            return self.native.sparkSession.sql(sql)
 
     def read(self, columns: Mapping[str, Column]) -> Any:
-        assert self.name is not None
-        dialect, listed = self.name, []
-        for alias, column in columns.items():
-            if column.kind in ("time", "duration") or column.formatted:
-                raise SegmentError(
-                    f"{dialect} cannot count {column.name!r} in this form. Cast it to a number or a date."
-                )
-            terms = Terms(column, dialect_named(dialect), self.schema[column.name])
-            if column.kind in ("text", "boolean"):
-                value = exp.cast(terms.stored, "TEXT").sql(dialect)
-            elif column.is_temporal:
-                seconds = f"CAST({_MICROSECONDS[dialect]}({terms.value.sql(dialect)}) AS DOUBLE) / 1000000"
-                value = f"CAST(FLOOR({seconds} / 86400) AS DOUBLE)" if column.kind == "date" else seconds
-            else:
-                value = terms.value.sql(dialect)
-            listed.append(f"{value} AS {alias}")
-        return nw.from_native(
-            self.query(self.native, lambda view: f"SELECT {', '.join(listed)} FROM {view} AS {SOURCE}")
-        )
+        return nw.from_native(self.run(columns))
 
     def derive(self, frame: Any, layers: Sequence[Mapping[str, Step]], keep: Sequence[str]) -> Any:
         assert self.name is not None

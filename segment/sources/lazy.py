@@ -153,10 +153,8 @@ class LazySource(Source):
 
         if not names:
             return {}
-        aliases, frequency = (
-            {f"v{self.number[n]}": n for n in names},
-            [roles.frequency] if roles.frequency in self.held else [],
-        )
+        aliases = {f"v{self.number[n]}": n for n in names}
+        frequency = [roles.frequency] if roles.frequency in self.held else []
         histograms = Histograms(
             self.backend, self.scanned(names, frequency), list(aliases), list(map(self.encoded, frequency))
         )

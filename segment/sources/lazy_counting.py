@@ -79,10 +79,8 @@ class LazyCounter(Counter):
         """For each column, nodes x codes x full cells; without columns, one table of one code."""
         source, roles = self.source, self.roles
         special = [*roles.outcome.values(), *roles.weights]
-        carried, coded = (
-            [*map(source.encoded, special), *routed],
-            {f"p{p}": step for p, step in enumerate(steps.values())},
-        )
+        carried = [*map(source.encoded, special), *routed]
+        coded = {f"p{p}": step for p, step in enumerate(steps.values())}
         frame = source.scanned(list(steps), special)
         frame = source.backend.derive(frame, [coded, routed], [*coded, *carried]) if coded else frame
         frame = frame.filter(nw.col("slot") >= 0) if routed else frame

@@ -55,9 +55,7 @@ def _warner() -> Callable[[Table, Scores], None]:
     return warn
 
 
-def in_engine(native: Any, blank: Table, select: Callable[[str, str | None, dict[str, pl.DataType]], str]) -> Any:
-    """Run the query that `select` writes, given the name of a view, the dialect and the columns' types."""
-    from segment.sources.backends import SqlBackend  # sqlglot is slow to import
+def in_engine(native: Any, blank: Table, model: Any, **how: Any) -> Any:
+    from segment.sources.backends import SqlBackend  # narwhals and sqlglot are slow to import
 
-    backend = SqlBackend(native, blank)
-    return backend.query(native, lambda view: select(view, backend.name, dict(backend.schema)))
+    return SqlBackend(native, blank).run(model, **how)

@@ -49,9 +49,7 @@ class FineBinSearch(TableSearch):
         outcome = outcome + np.append(centres, root.centre)[node] if self.response.centred else outcome
         level = "nominal" if self.columns[predictor].level == "nominal" else "ordinal"
         values = Predictor(np.where(code == size - 1, np.nan, code), level, size - 1)  # type: ignore[arg-type]
-        members, place = (
-            [np.flatnonzero(node == i) for i in range(nodes)],
-            np.where(node < nodes, node, -1).astype(np.int32),
-        )
+        members = [np.flatnonzero(node == i) for i in range(nodes)]
+        place = np.where(node < nodes, node, -1).astype(np.int32)
         rows = LevelRows([values], stacks_of([values]), members, place, outcome, frequency, weight, task)
         return self.splitter(rows), task.cases(cells) > 0

@@ -34,10 +34,8 @@ def _box(view: TreeTables, number: int, tone: float, rows: list[tuple[str, str]]
     if node.parent is not None:
         split = tree.nodes[node.parent].split
         assert split is not None
-        branch, short = (
-            path[split.test.column].text(_MOST_CATEGORIES),
-            path[split.test.column].values(_MOST_CATEGORIES, "\n"),
-        )
+        branch = path[split.test.column].text(_MOST_CATEGORIES)
+        short = path[split.test.column].values(_MOST_CATEGORIES, "\n")
     rows, shares = ([("", "masked")], []) if view.mask.outcome[number] else (rows, shares)
     size = "masked" if view.mask.size[number] else count(node.outcome.n)
     details = {"Who": rule(path), "Cases": size}

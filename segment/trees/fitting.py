@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from segment.columns.sample import Sample
-from segment.io.values import label_of
+from segment.io.values import share_of, with_labels
 from segment.outcomes.choosing import OutcomeKeywords, OutcomeRecord
 from segment.registry.catalog import current
 from segment.registry.configured import Configured, configure, settings_for
 from segment.registry.contracts import Grower, Splitter
-from segment.registry.settings import checked, declared
+from segment.registry.settings import declared, taken
 from segment.sources.counting import Counter
 from segment.sources.memory_counting import MemoryCounter
 from segment.trees.growth import Growth, default_grower
@@ -29,8 +29,7 @@ class Plan:
     def of(cls, given: Mapping[str, Any], also: Iterable[str] = ()) -> tuple["Plan", OutcomeKeywords]:
         """`method` names a splitter or a grower. `also` names the verb's other keywords, for an error message."""
         given = {name: _plain(name, value) for name, value in given.items()}
-        shared = {name: given.pop(name) for name in declared(TreeOptions) if name in given}
-        options = checked(TreeOptions, {name: value for name, value in shared.items() if value is not None})
+        options = taken(TreeOptions, given)
         method, grower, outcome = given.pop("method"), given.pop("grower", None), OutcomeKeywords(given, for_tree=True)
         if grower is None and any(entry.method.name == method for entry in current().entries("grower")):
             method, grower = "chaid", method
@@ -69,10 +68,6 @@ class Plan:
 
 def _plain(name: str, value: Any) -> Any:
     """Classes as text, "5%" as a share, and `prune=True` as one standard error."""
-    if isinstance(value, Mapping):
-        return {label_of(key): _plain(name, item) for key, item in value.items()}
-    if name == "prune" and isinstance(value, bool):
-        return 1.0 if value else None
-    if isinstance(value, str) and value.endswith("%") and value[:-1].strip().replace(".", "", 1).isdigit():
-        return min(float(value[:-1]) / 100, 1 - 1e-15) if name in ("min_parent", "min_child") else value
-    return value
+    if name in ("min_parent", "min_child") and (share := share_of(value)) is not value:
+        return min(share, 1 - 1e-15)
+    return (1.0 if value else None) if name == "prune" and isinstance(value, bool) else with_labels(value)

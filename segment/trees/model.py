@@ -22,9 +22,9 @@ from segment.columns.column import Column
 from segment.columns.encoding import conform
 from segment.columns.sample import Sample
 from segment.columns.splits import values_of
+from segment.export.exporting import select
 from segment.io.reading import Data, load_table, open_with, refuse_others
 from segment.io.table import Table, with_rows
-from segment.models.exporting import select
 from segment.models.model import Model
 from segment.registry.settings import checked
 from segment.sources.drawing import conform_sample, draw_sample

@@ -37,7 +37,7 @@ def page_of(view: TreeTables) -> Page:
         [_segment_sheet(view), *own_charts, *_charts(view), *own_sheets, *_other_sheets(view)],
         _notes(view),
         record.omissions.reading,
-        {name: value for name, value in settings.items() if value is not None},
+        settings,
         record.omissions.cautions,
     )
 

@@ -2,19 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import msgspec
 
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError
-from segment.base.keywords import stated
+from segment.base.keywords import ColumnKeywords, Names, stated, verb
 from segment.columns.leakage import leak_notes
-from segment.columns.roles import Names, Ordinals, advice, declare, level_keywords
+from segment.columns.roles import advice, declare, level_keywords
 from segment.columns.sample import choose_event
 from segment.io.lazy import needs_rows
 from segment.io.reading import Data, read_options
-from segment.io.table import DateOrder, DecimalMark, ReadOptions
+from segment.io.table import ReadOptions
 from segment.registry.settings import declared
 from segment.sources.drawing import draw_sample, source_of
 from segment.sources.memory import Ranks
@@ -24,6 +24,7 @@ from segment.trees.model import Tree
 from segment.trees.record import Recipe, TreeRecord
 
 
+@verb
 def tree(
     data: Data,
     target: str,
@@ -33,11 +34,6 @@ def tree(
     grower: str | None = None,
     outcome: str | None = None,
     event: object = None,
-    exclude: Names = None,
-    nominal: Names = None,
-    ordinal: Ordinals = None,
-    continuous: Names = None,
-    frequency: str | None = None,
     weight: str | None = None,
     max_depth: int | None = None,
     min_parent: float | str = 100,
@@ -51,16 +47,7 @@ def tree(
     priors: Literal["data", "equal"] | Mapping[Any, float] | None = None,
     scores: Mapping[Any, float] | None = None,
     seed: int = 0,
-    sheet: str | int | None = None,
-    missing: object = None,
-    decimal: DecimalMark | None = None,
-    date_order: DateOrder | None = None,
-    separator: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-    sample: int | None = None,
-    unweighted: bool = False,
-    **settings: Any,
+    **settings: Unpack[ColumnKeywords],
 ) -> Tree:
     """Grow a tree that explains `target`.
 

@@ -10,14 +10,9 @@ from functools import cached_property
 import polars as pl
 from sqlglot import exp
 
-from segment.base.errors import SegmentError, SegmentWarning
-from segment.base.wording import exact
-from segment.columns.column import Column
-from segment.export.dialects import Dialect, among, case
-from segment.io.dates import parse_dates
-from segment.io.spelling import MISSING_IN_NUMBERS, MISSING_IN_TEXT, as_code, yes_no_spellings
-from segment.io.units import conversion
-from segment.io.values import numbers_of
+from segment import SegmentError, SegmentWarning
+from segment.plugin import MISSING_IN_NUMBERS, MISSING_IN_TEXT, Column, as_code, exact, yes_no_spellings
+from segment_sql.dialects import Dialect, among, case
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _BIT_AS_DIGIT = "(REPLACE(REPLACE(:t, CHAR(0 USING utf8mb4), '0'), CHAR(1 USING utf8mb4), '1'))"
@@ -91,8 +86,9 @@ class Terms:
         """As read, and null too where training took it for missing."""
         words = [word.strip() for word in self.column.missing]
         if self.column.kind in ("date", "datetime"):
-            days = parse_dates(pl.Series([word for word in words if re.match(r"\d{4}-", word)], dtype=pl.String)).values
-            gone = [self._on_day(day) for day in numbers_of(days.drop_nulls().cast(pl.Date)).tolist()]
+            dates = pl.Series(words, dtype=pl.String).str.extract(r"^(\d{4}-\d\d?-\d\d?)")
+            days = dates.str.to_date("%Y-%m-%d", strict=False).drop_nulls().to_physical()
+            gone = [self._on_day(day) for day in days]
         else:
             codes = [number(float(word)) for word in words if as_code(word) and self.column.kind != "time"]
             gone = [among(self._read, codes)] if codes else []
@@ -147,10 +143,9 @@ class Terms:
 
     def doubtful(self) -> Condition | None:
         """A bare number that could be a fraction, among percentages."""
-        way = conversion("", self.column.unit, self.column.largest)
-        if self.column.is_categorical or not way or not way.doubtful:
+        if not (limit := self.column.doubtful_up_to):
             return None
-        return exp.and_(self.value.copy().neq(0), exp.Abs(this=self.value.copy()) <= number(way.doubtful))
+        return exp.and_(self.value.copy().neq(0), exp.Abs(this=self.value.copy()) <= number(limit))
 
     def finite_number(self) -> exp.Expr:
         if self.column.is_temporal:

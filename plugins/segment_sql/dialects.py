@@ -8,7 +8,8 @@ from functools import cache
 import sqlglot
 from sqlglot import exp
 
-from segment.base.errors import SegmentError, unknown
+from segment import SegmentError
+from segment.plugin import unknown
 
 SOURCE = "t"
 _ALIASES = {"postgresql": "postgres", "sqlserver": "tsql", "mssql": "tsql", "mariadb": "mysql"}

@@ -1,9 +1,7 @@
 """A model reaches its exporters through the registry."""
 
 from collections.abc import Mapping
-from typing import Any, Protocol, cast
-
-import polars as pl
+from typing import Any, cast
 
 from segment.base.errors import SegmentError
 from segment.base.files import PathLike, format_of, replacing
@@ -13,19 +11,14 @@ from segment.registry.configured import Configured, configure
 from segment.registry.contracts import Exporter
 
 
-class Exportable(Protocol):
-    @property
-    def kind(self) -> str: ...
-
-
-def _configured(model: Exportable, name: str, settings: Mapping[str, Any]) -> Configured[Exporter]:
+def _configured(model: Any, name: str, settings: Mapping[str, Any]) -> Configured[Exporter]:
     exporter = configure(Exporter, name, settings)
-    if model.kind not in exporter.method.models:
+    if not isinstance(model, Mapping) and model.kind not in exporter.method.models:
         raise SegmentError(f"This {model.kind} cannot be written as {name.upper()}. Score it with `predict`.")
     return exporter
 
 
-def export(model: Exportable, path: PathLike, settings: Mapping[str, Any], *inputs: PathLike | None) -> None:
+def export(model: Any, path: PathLike, settings: Mapping[str, Any], *inputs: PathLike | None) -> None:
     names: dict[str, list[str]] = {}
     for method, _ in current().entries("exporter"):
         for suffix in cast(Exporter, method).suffixes:
@@ -42,14 +35,7 @@ def export(model: Exportable, path: PathLike, settings: Mapping[str, Any], *inpu
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def select(
-    model: Exportable,
-    table: str,
-    dialect: str | None,
-    types: Mapping[str, pl.DataType] | None = None,
-    into: str | None = None,
-    in_place: bool = False,
-) -> str:
+def select(model: Any, table: str, dialect: str | None, types: Any = None, into: str | None = None, **how: Any) -> str:
     """The model as a SELECT. An engine that will run it also knows the `types` of the table's columns."""
     exporter = _configured(model, "sql", {"table": table, "dialect": dialect, "into": into})
-    return str(exporter.guarded(exporter.method.function, model, types=types, in_place=in_place))
+    return str(exporter.guarded(exporter.method.function, model, types=types, **how))
