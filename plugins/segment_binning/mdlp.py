@@ -2,6 +2,7 @@
 
 import heapq
 import math
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -23,30 +24,38 @@ def _bits(counts: Floats) -> Floats:
 
 def cut(column: sg.Distribution, settings: MdlpSettings) -> Ints:
     """Cuts are made strongest first, so that `max_bins` keeps the best."""
-    counts, least = column.table.counts, column.cases(settings.min_size)
+    table, least = column.table, column.cases(settings.min_size)
     waiting: list[tuple[float, int, int, int]] = []
 
     def consider(start: int, end: int) -> None:
-        if end - start > 1 and (found := _best_cut(counts[start:end], least)):
+        if end - start > 1 and (found := _best_cut(replace(table, cells=table.cells[start:end]), least)):
             heapq.heappush(waiting, (-found[0], start, start + found[1], end))
 
-    consider(0, len(counts))
+    consider(0, len(column.n))
     starts: list[int] = []
     while waiting and len(starts) < column.max_bins - 1:
         _, start, middle, end = heapq.heappop(waiting)
         starts.append(middle)
         consider(start, middle)
         consider(middle, end)
-    return np.searchsorted(sorted(starts), np.arange(len(counts)), "right")
+    return np.searchsorted(sorted(starts), np.arange(len(column.n)), "right")
 
 
-def _best_cut(counts: Floats, least: float) -> tuple[float, int] | None:
-    """The bits gained and the rows below the best cut, if it pays for itself."""
+def _best_cut(table: sg.CountTable, least: float) -> tuple[float, int] | None:
+    """The bits gained and the rows below the best cut, if it pays for itself in effective cases."""
+    counts, below = table.weighted, table.n.cumsum()[:-1]
     left, right = counts.cumsum(0)[:-1], counts[::-1].cumsum(0)[::-1][1:]
     whole = counts.sum(0)
-    gains = np.where(np.minimum(left.sum(1), right.sum(1)) >= least, _bits(whole) - _bits(left) - _bits(right), -np.inf)
+    gains = np.where(
+        np.minimum(below, whole.sum() - below) >= least, _bits(whole) - _bits(left) - _bits(right), -np.inf
+    )
     best = int((gains >= gains.max() - 1e-9 * whole.sum()).argmax())
-    k, k1, k2 = (int(np.count_nonzero(part)) for part in (whole, left[best], right[best]))
-    h, h1, h2 = (float(_bits(part) / part.sum()) for part in (whole, left[best], right[best]))
+    sides = np.add.reduceat(table.cells, [0, best + 1])
+    if table.task.survey and table.task.association:
+        sides = table.task.association("pearson").effective(sides.T[:, :, None])[:, :, 0].T
+    whole = sides.sum(0)
+    gain = float(_bits(whole) - _bits(sides).sum())
+    k, k1, k2 = (int(np.count_nonzero(part)) for part in (whole, *sides))
+    h, h1, h2 = (float(_bits(part) / part.sum()) for part in (whole, *sides))
     price = math.log2(max(whole.sum() - 1, 1)) + math.log2(3**k - 2) - k * h + k1 * h1 + k2 * h2
-    return (float(gains[best]), best + 1) if gains[best] > max(price, 0) else None
+    return (gain, best + 1) if gains[best] > 0 and gain > max(price, 0) else None

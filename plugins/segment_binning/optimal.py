@@ -37,14 +37,14 @@ def cut(column: sg.Distribution, settings: OptimalSettings) -> Ints:
     rank = np.arange(len(column.n))
     if not table.ordered:  # for two classes or a mean, the best groups are runs in this order
         rank = (
-            np.argsort(_level(table.cells, column), kind="stable").argsort()
+            np.argsort(_level(table.weighted, column), kind="stable").argsort()
             * min(settings.prebins, len(rank))
             // len(rank)
         )
-    cells = np.array([np.bincount(rank, amounts) for amounts in table.cells.T]).T
-    running = np.vstack([np.zeros(cells.shape[1]), cells.cumsum(0)])
-    worth, level = _runs(running, column, column.cases(settings.min_size))
-    most = min(column.max_bins, len(cells), int(column.n.sum() / column.cases(settings.min_size)))
+    running = _running(table.cells, rank)
+    weighted = _running(table.weighted, rank) if table.task.weighted else running
+    worth, level = _runs(weighted, table.task.cases(running), column, column.cases(settings.min_size))
+    most = min(column.max_bins, len(running) - 1, int(column.n.sum() / column.cases(settings.min_size)))
     if settings.trend == "any" or not table.ordered:
         found = best_partitions(worth, most)
     else:
@@ -56,16 +56,19 @@ def cut(column: sg.Distribution, settings: OptimalSettings) -> Ints:
     return np.zeros(len(rank), int)
 
 
+def _running(cells: Floats, rank: Ints) -> Floats:
+    return np.array([np.append(0, np.bincount(rank, amounts).cumsum()) for amounts in cells.T]).T.copy()
+
+
 def _level(cells: Floats, column: sg.Distribution) -> Floats:
     amount = cells[..., 2 if column.event is None else column.event]
     return amount / np.maximum(column.table.task.cases(cells), 1e-300)
 
 
-def _runs(running: Floats, column: sg.Distribution, least: float) -> tuple[Floats, Floats]:
+def _runs(running: Floats, before: Floats, column: sg.Distribution, least: float) -> tuple[Floats, Floats]:
     """[i, j]: what a bin from pre-bin i up to j is worth, or minus infinity if it is too small; and its level."""
     size, total, task = len(running), running[-1], column.table.task
     worth, level = np.full((size, size), -np.inf), np.zeros((size, size))
-    before = task.cases(running)
     starts, ends = np.nonzero(np.triu(before - before[:, None] >= least, 1))
     step = 2_000_000 // running.shape[1]
     for at in range(0, len(starts), step):

@@ -33,6 +33,8 @@ def segment_splitters() -> list[sg.Splitter]:
             uses=("merger",),
             title=title,
             judge=judge,
+            adjusts_p=lambda settings: settings.adjust != "none",
+            literal_weights=lambda settings: settings.adjust == "spss",
         )
         for name, title, summary, settings in variants
     ]

@@ -2,7 +2,8 @@
 
 import segment as sg
 from segment_outcomes.amounts import Amounts
-from segment_outcomes.classes import Classes, ClassesSettings
+from segment_outcomes.classes import ClassesSettings
+from segment_outcomes.grades import classes_or_grades
 
 
 @sg.hookimpl
@@ -10,7 +11,7 @@ def segment_outcomes() -> list[sg.Outcome]:
     return [
         sg.Outcome(
             "classes",
-            Classes,
+            classes_or_grades,
             "Which class a case falls in, ranked by the rate of one",
             settings=ClassesSettings,
             targets=("nominal", "ordinal"),

@@ -1,6 +1,6 @@
 """What a tree of classes shows besides its segments: gains, classification, and curves."""
 
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -8,12 +8,10 @@ import polars as pl
 import segment as sg
 from segment.plugin import (
     Account,
-    Column,
     Floats,
     HeldOut,
     Ranking,
     Segments,
-    Totals,
     classification_measures,
     classification_sheet,
     counted,
@@ -21,98 +19,82 @@ from segment.plugin import (
 )
 from segment_outcomes.gains import Running, gains_sheet
 
-_DECIDED = " Each segment predicts its class of least expected cost."
+if TYPE_CHECKING:
+    from segment_outcomes.classes import Classes
 
 
-class Classes(Protocol):
-    target: Column
-    event: int
-
-    @property
-    def subject(self) -> str: ...
-    def estimate(self, totals: Totals) -> Floats: ...
-    def counts(self, totals: Totals) -> Floats: ...
-    def mass(self, totals: Totals) -> Floats: ...
-    def confusion(self, fitted: Totals, actual: Totals) -> Floats: ...
-    def ranking(self, fitted: Totals, actual: Totals) -> Ranking | None: ...
-
-
-def of_training(classes: Classes, segments: Segments) -> Account:
-    leaves, held_out, names = segments.totals, segments.held_out, classes.target.categories
+def of_training(classes: "Classes", segments: Segments) -> Account:
+    leaves, held_out = segments.totals, segments.held_out
     gains, ranking = _gains(classes, segments), classes.ranking(leaves, leaves)
-    table = classification_sheet(
-        classes.confusion(leaves, leaves), names, "On the training rows." + _DECIDED, segments.min_cell
-    )
+    table = _table(classes, classes.confusion(leaves, leaves), "training rows")
     about = " Gain is the share of all events; an index of 200% is twice the overall rate."
     return Account(
         {"event": classes.target.typed_categories()[classes.event], "auc": ranking and ranking.auc},
         {"gains": gains, "classification": table.frame},
-        _headline(gains, classes.subject) if len(leaves) > 1 else [],
+        _headline(classes, gains, segments.about) if len(leaves) > 1 else [],
         {"AUC, training": _auc(ranking.auc, segments)} if ranking else {},
         [
             *_curves(classes, segments),
-            _held_out_table(classes, segments, held_out) if held_out else table,
-            gains_sheet(gains, segments, about),
+            *_unless_masked(
+                segments, _table(classes, np.array(held_out.figures["table"]), "held out") if held_out else table
+            ),
+            gains_sheet(classes, segments, gains, about),
         ],
     )
 
 
-def of_held_out(classes: Classes, segments: Segments, held_out: HeldOut) -> Account:
+def of_held_out(classes: "Classes", segments: Segments, held_out: HeldOut) -> Account:
     """`lift` is that of the tenth of cases ranked highest."""
-    figures, table = held_out.figures, _held_out_table(classes, segments, held_out)
+    figures = held_out.figures
+    table = _table(classes, np.array(figures["table"]), "held out")
     stats = {"auc": figures.get("auc"), "lift": 10 * figures["gains"][10] if "gains" in figures else None}
     stats |= classification_measures(np.array(figures["table"]), classes.event)
     if "gains" not in figures:
-        return Account(stats, {"classification": table.frame}, parts=[table])
-    share, gain = np.arange(1, 11) / 10, np.array(figures["gains"])[10::10]
+        return Account(stats, {"classification": table.frame}, parts=_unless_masked(segments, table))
+    share, gain = np.arange(1, 11) / 10, np.clip(figures["gains"][10::10], 0, 1)
     gains = pl.DataFrame({"share": share, "gain": gain, "lift": gain / share})
-    about = "The share of events reached, by the share of cases taken from the top."
+    about = f"The share of events reached, by the share of {classes.whole} taken from the top."
     finding = (
-        f"On held-out rows, the fifth of cases ranked highest holds {sg.percent(gain[1], 0)} of those with "
-        f"{classes.subject}; chance would give 20%."
+        f"On held-out rows, the fifth of {classes.whole} ranked highest holds {segments.about}{sg.percent(gain[1], 0)} "
+        f"of those with {classes.subject}; chance would give 20%."
     )
+    sheet = sg.Sheet("gains", "Gains (held out)", gains, about, ["share", "gain"], printed=True)
     return Account(
         stats,
         {"gains": gains, "classification": table.frame},
         [finding],
         {"AUC, held out": _auc(figures["auc"], segments)},
-        [
-            table,
-            sg.Sheet("gains", "Held-out gains", gains, about, ["share", "gain"], printed=True),
-            *_curves(classes, segments),
-        ],
+        [*_unless_masked(segments, table), sheet, *_curves(classes, segments)],
     )
+
+
+def _unless_masked(segments: Segments, table: sg.Sheet) -> list[sg.Sheet]:
+    """A stand-in can predict another class than its segment does, and would move all its cases to the wrong column."""
+    return [] if segments.about else [table]
 
 
 def _auc(auc: float, segments: Segments) -> str:
-    return f"{auc:.{2 if segments.coarse else 3}f}"
+    return f"{min(auc, 1):.{2 if segments.about else 3}f}"
 
 
-def _held_out_table(classes: Classes, segments: Segments, held_out: HeldOut) -> sg.Sheet:
-    about = f"On held-out rows, from {held_out.method}.{_DECIDED}"
-    return classification_sheet(
-        np.array(held_out.figures["table"]), classes.target.categories, about, segments.min_cell
-    )
+def _table(classes: "Classes", table: Floats, rows: str) -> sg.Sheet:
+    about, survey = "Each segment predicts its class of least expected cost.", classes.setup.survey
+    about += " The weights are scaled to add up to the number of cases." * survey
+    return classification_sheet(table, classes.target.categories, about, rows + ", weighted" * survey)
 
 
-def _curves(classes: Classes, segments: Segments) -> list[sg.Chart]:
-    figures, training = (
-        segments.held_out.figures if segments.held_out else {},
-        classes.ranking(segments.totals, segments.totals),
-    )
-    rankings = (
-        {"Held out": Ranking(np.array(figures["gains"]), np.array(figures["roc"]), figures["auc"])}
-        if "auc" in figures
-        else {}
-    )
-    rankings |= {"Training": training} if training else {}
-    return curve_charts({name: r.coarse() if segments.coarse else r for name, r in rankings.items()}, classes.subject)
+def _curves(classes: "Classes", segments: Segments) -> list[sg.Chart]:
+    figures, rankings = segments.held_out.figures if segments.held_out else {}, {}
+    if "auc" in figures:
+        rankings["Held out"] = Ranking(np.clip(figures["gains"], 0, 1), np.clip(figures["roc"], 0, 1), figures["auc"])
+    if training := classes.ranking(segments.totals, segments.totals):
+        rankings["Training"] = training
+    return curve_charts(rankings, classes.subject, classes.whole)
 
 
-def _gains(classes: Classes, segments: Segments) -> pl.DataFrame:
-    leaves, overall = segments.totals, segments.overall or np.nan
-    each = Running(segments, classes.mass(leaves).sum(1), classes.estimate(leaves))
-    events = each.masked(classes.counts(leaves)[:, classes.event])
+def _gains(classes: "Classes", segments: Segments) -> pl.DataFrame:
+    each = Running(classes, segments, classes.distribution(segments.totals)[:, classes.event])
+    events, overall = classes.counts(segments.totals)[:, classes.event], each.cum_estimate[-1] or np.nan
     return segments.frame.hstack(
         sg.frame_of(
             share=each.share,
@@ -130,15 +112,15 @@ def _gains(classes: Classes, segments: Segments) -> pl.DataFrame:
     )
 
 
-def _headline(gains: pl.DataFrame, subject: str) -> list[str]:
+def _headline(classes: "Classes", gains: pl.DataFrame, about: str) -> list[str]:
     """The most telling point with at most about a third of the cases in it."""
     gains = gains.drop_nulls("cum_gain")
     if gains.is_empty():
         return []
     few = gains.head(max(1, int((gains["cum_share"] <= 0.35).sum())))
     point = few.row(int((few["cum_gain"] - few["cum_share"]).arg_max() or 0), named=True)
-    segments = int((gains["cum_share"] <= point["cum_share"]).sum())
+    segments = counted(int((gains["cum_share"] <= point["cum_share"]).sum()), "segment")
     return [
-        f"{sg.percent(point['cum_share'], 0)} of cases, in {counted(segments, 'segment')}, hold "
-        f"{sg.percent(point['cum_gain'], 0)} of those with {subject}."
+        f"{about.title()}{sg.percent(point['cum_share'], 0)} of {classes.whole}, in {segments}, "
+        f"hold{'s' * classes.setup.weighted} {about}{sg.percent(point['cum_gain'], 0)} of those with {classes.subject}."
     ]

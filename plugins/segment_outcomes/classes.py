@@ -27,6 +27,7 @@ from segment.plugin import (
 )
 from segment_outcomes import accounts
 from segment_outcomes.association import chi_square_for
+from segment_outcomes.survey import WithDesignEffect, effective_classes
 
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e100)]
 _MOST_IN_A_BOX = 4
@@ -43,7 +44,9 @@ class ClassesSettings(sg.Settings, frozen=True):
 
 
 class Classes(Response):
-    """The cells are each class's count and then, if there are case weights, its weighted count."""
+    """The cells are each class's count and then, if there are case weights, its weight; and if those are survey
+    weights, its sum of their squares. Only survey weights count in the loss.
+    """
 
     measure = "rate"
     is_share = True
@@ -85,25 +88,55 @@ class Classes(Response):
         return replace(super().task(), classes=self.strata, scores=self.scores, costs=self.costs, priors=self.priors)
 
     def terms(self, rows: Mapping[str, Any]) -> Terms:
-        return Terms([rows["weight"]] if self.setup.weighted else [], stratum=rows["target"])
+        weight = rows["weight"]
+        sums = [weight, weight * weight] if self.setup.survey else [weight] if self.setup.weighted else []
+        return Terms(sums, stratum=rows["target"])
 
     def association(self, variant: str) -> sg.Association:
-        return chi_square_for(self.task(), variant == "likelihood_ratio")
+        if not self.setup.survey:
+            return chi_square_for(self.task(), variant == "likelihood_ratio")
+        plain = chi_square_for(replace(self.task(), weighted=False), variant == "likelihood_ratio")
+        return WithDesignEffect(plain, effective_classes)
 
     def counts(self, totals: Totals) -> Floats:
         return totals.cells[:, : self.strata]
 
     def mass(self, totals: Totals) -> Floats:
-        return totals.cells[:, -self.strata :]
+        return totals.cells[:, self.strata : 2 * self.strata] if self.setup.weighted else self.counts(totals)
 
-    def _shares(self, totals: Totals) -> Floats:
+    def _at_stake(self, totals: Totals) -> Floats:
+        return self.mass(totals) if self.setup.survey else self.counts(totals)
+
+    def size(self, totals: Totals) -> Floats:
+        return np.asarray(self.mass(totals).sum(1))
+
+    def effective_n(self, totals: Totals) -> Floats:
+        return self.size(totals) ** 2 / totals.cells[:, -self.strata :].sum(1) if self.setup.survey else totals.n
+
+    def risk(self, losses: Floats, whole: Totals) -> tuple[float, float]:
+        return super().risk(losses * self.size(whole)[0] / self._at_stake(whole).sum(), whole)
+
+    def effective_for(self, totals: Totals, values: Floats) -> Floats:
+        """The effective size for the mean of a value that each class has. A node has too few cases of a class to
+        show how heavy they are, so that is taken from the root.
+        """
+        if not self.setup.survey:
+            return totals.n
+        shares, squares = self.distribution(totals), self.root.cells[0, -self.strata :]
+        heavy = np.nan_to_num(squares / self.mass(self.root)[0])
+        spread = shares * (values - (shares @ values)[:, None]) ** 2
+        factor = spread @ heavy / spread.sum(1) / (shares @ heavy)
+        return self.effective_n(totals) / np.where(factor > 0, factor, 1)
+
+    def distribution(self, totals: Totals) -> Floats:
         return np.asarray(self.mass(totals) / self.mass(totals).sum(1, keepdims=True))
 
     def estimate(self, totals: Totals) -> Floats:
-        return self._shares(totals)[:, self.event]
+        return self.distribution(totals)[:, self.event]
 
     def interval(self, totals: Totals) -> tuple[Floats, Floats]:
-        low, high = np.where(totals.n > 0, wilson(self.estimate(totals), totals.n), np.nan)
+        n = self.effective_for(totals, np.eye(self.strata)[self.event])
+        low, high = np.where(totals.n > 0, wilson(self.estimate(totals), n), np.nan)
         return low, high
 
     def _losses(self) -> Floats:
@@ -111,7 +144,7 @@ class Classes(Response):
         losses = 1 - np.eye(self.strata) if self.costs is None else self.costs
         if self.priors is None:
             return losses
-        cases = self.counts(self.root)[0]
+        cases = self._at_stake(self.root)[0]
         return np.asarray(losses * np.where(cases > 0, self.priors * cases.sum() / cases, 0)[:, None])
 
     def _predicted(self, totals: Totals) -> Ints:
@@ -120,8 +153,15 @@ class Classes(Response):
         return np.asarray((expected <= expected.min(1, keepdims=True) * (1 + 1e-12)).argmax(1))
 
     def loss(self, fitted: Totals, actual: Totals) -> Floats:
-        counts, each = self.counts(actual), self._losses()[:, self._predicted(fitted)].T
+        counts, each = self._at_stake(actual), self._losses()[:, self._predicted(fitted)].T
         return np.stack([(counts * each).sum(1), (counts * each**2).sum(1)], axis=1)
+
+    def log_loss(self, fitted: Totals, actual: Totals) -> Floats:
+        """Each case's is set against the root's, so that the standard error is that of what the splits gain."""
+        overall, n = self.distribution(self.root)[0], fitted.n[:, None]
+        shares = (self.distribution(fitted) * n + overall) / (n + 1)  # one more case, so that no share is 0
+        each = np.nan_to_num(np.log(overall / shares)) - np.nansum(overall * np.log(overall))
+        return np.stack([(self._at_stake(actual) * each**power).sum(1) for power in (1, 2)], axis=1)
 
     def deviance(self, totals: Totals) -> Floats:
         """Unlike the loss, it rewards segments that differ only in their rates. Costs and priors weigh the classes."""
@@ -130,18 +170,18 @@ class Classes(Response):
 
     def impurity(self, totals: Totals) -> Floats:
         return np.asarray(
-            self.mass(totals).sum(1) * (1 - (self._shares(totals) ** 2).sum(1)) / self.mass(self.root).sum()
+            self.mass(totals).sum(1) * (1 - (self.distribution(totals) ** 2).sum(1)) / self.mass(self.root).sum()
         )
 
     def is_pure(self, totals: Totals) -> Flags:
         return np.asarray(np.count_nonzero(self.counts(totals), axis=1) == 1)
 
-    def _probabilities(self, totals: Totals) -> dict[str, Floats]:
-        return {f"p_{name}": shares for name, shares in zip(self.classes, self._shares(totals).T, strict=True)}
+    def probabilities(self, totals: Totals) -> dict[str, Floats]:
+        return {f"p_{name}": shares for name, shares in zip(self.classes, self.distribution(totals).T, strict=True)}
 
     def predictions(self, totals: Totals) -> pl.DataFrame:
         predicted = self.target.typed_categories().gather(self._predicted(totals))
-        return sg.frame_of(prediction=predicted, **self._probabilities(totals))
+        return sg.frame_of(prediction=predicted, **self.probabilities(totals))
 
     def weighted_rows(self, cells: Floats) -> tuple[Ints, Ints, Floats, Floats | None]:
         row, outcome = np.nonzero(cells[:, : self.strata])
@@ -150,13 +190,15 @@ class Classes(Response):
         return row, outcome.astype(np.uint8), frequency, weight
 
     def confusion(self, fitted: Totals, actual: Totals) -> Floats:
-        """Actual by predicted class."""
+        """Actual by predicted class. Survey weights are scaled to the number of cases."""
         table = np.zeros((self.strata, self.strata))
-        np.add.at(table.T, self._predicted(fitted), self.counts(actual))
-        return table
+        np.add.at(table.T, self._predicted(fitted), self._at_stake(actual))
+        return table * (actual.n.sum() / table.sum()) if self.setup.survey else table
 
     def ranking(self, fitted: Totals, actual: Totals) -> Ranking | None:
-        return Ranking.of(self.estimate(fitted), self.mass(actual)[:, self.event], self.mass(actual).sum(1))
+        return Ranking.of(
+            self.distribution(fitted)[:, self.event], self.mass(actual)[:, self.event], self.mass(actual).sum(1)
+        )
 
     def assess(self, trials: Sequence[tuple[Totals, Totals]]) -> dict[str, Any]:
         figures = {"table": np.sum([self.confusion(*trial) for trial in trials], axis=0).tolist()}
@@ -177,11 +219,8 @@ class Classes(Response):
     def shares(self) -> list[str]:
         return [*super().shares, "correct", *(f"p_{name}" for name in self.classes)]
 
-    def overall(self, value: float) -> str:
-        return f"Overall, {self.show(value, 0)} have {self.subject}."
-
-    def counts_to_mask(self, totals: Totals) -> Floats:
-        return totals.cells[:, : self.strata]
+    def overall(self, estimate: str) -> str:
+        return f"Overall, {estimate}{', weighted,' * self.setup.weighted} have {self.subject}."
 
     def columns(self, totals: Totals, table: Literal["nodes", "segments", "bins"]) -> pl.DataFrame:
         counts, several = self.counts(totals), self.strata > 2  # the rate of one class then says nothing of the others
@@ -192,9 +231,9 @@ class Classes(Response):
         if table == "bins":
             woe, iv = self._evidence(totals)
             frame = frame.insert_column(0, sg.whole_counts("events", counts[:, self.event]))
-            return frame.hstack(sg.frame_of(woe=woe, iv=iv, **self._probabilities(totals) if several else {}))
+            return frame.hstack(sg.frame_of(woe=woe, iv=iv, **self.probabilities(totals) if several else {}))
         predicted = self._predicted(totals)
-        correct = self._shares(totals)[np.arange(len(totals)), predicted]
+        correct = self.distribution(totals)[np.arange(len(totals)), predicted]
         return (
             frame.hstack(sg.frame_of(prediction=[self.classes[j] for j in predicted], correct=correct))
             if several
@@ -205,7 +244,7 @@ class Classes(Response):
         others = [j for j in range(self.strata) if j != self.event]
         if self.strata > _MOST_IN_A_BOX:  # the same few in every box, so that the bars can be compared
             others = sorted(sorted(others, key=lambda j: -self.mass(self.root)[0, j])[: _MOST_IN_A_BOX - 2])
-        shown, shares = [self.event, *others], self._shares(totals)
+        shown, shares = [self.event, *others], self.distribution(totals)
         names, bars = [self.classes[j] for j in shown], shares[:, shown]
         if len(shown) < self.strata:
             names.append(f"{self.strata - len(shown)} others")
@@ -223,12 +262,15 @@ class Classes(Response):
 
         A bin with no event, or with nothing else, counts half a case there, so that both stay finite.
         """
-        counts = self.counts(bins)
-        sides = np.array([counts.sum(1) - counts[:, self.event], counts[:, self.event]])
-        if not sides.sum(1).all():
-            return np.zeros(len(counts)), np.zeros(len(counts))
-        others, events = np.where(sides > 0, sides, 0.5) / sides.sum(1, keepdims=True)
-        woe = np.where(counts.any(1), np.log(others / events), 0)
+        scale = self.root.n[0] / self.size(self.root)[0]
+        sides, whole = (
+            scale * np.array([self.size(each) - self.mass(each)[:, self.event], self.mass(each)[:, self.event]])
+            for each in (bins, self.root)
+        )
+        if not whole.all():
+            return np.zeros(len(bins)), np.zeros(len(bins))
+        others, events = np.where(sides > 1e-9, sides, 0.5) / whole
+        woe = np.where(bins.n > 0, np.log(others / events), 0)
         return woe, (others - events) * woe
 
     def weights_of_evidence(self, bins: Totals) -> Floats:

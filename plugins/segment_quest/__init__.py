@@ -19,6 +19,7 @@ def segment_splitters() -> list[sg.Splitter]:
             max_depth=5,
             title="QUEST",
             judge=judge,
+            adjusts_p=lambda settings: True,
             surrogates=surrogates,
         )
     ]

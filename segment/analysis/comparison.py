@@ -11,7 +11,7 @@ import polars as pl
 from segment.analysis import running
 from segment.analysis.disclosure import curve_steps
 from segment.analysis.supervised import design_of
-from segment.base.arrays import Flags, Floats
+from segment.base.arrays import Flags, Floats, are_counts
 from segment.base.errors import SegmentError, unknown
 from segment.base.keywords import ColumnKeywords, Names, stated, verb
 from segment.base.page import Page, Sheet
@@ -173,7 +173,9 @@ def _classifier(name: str, settings: dict[str, Any]) -> Classifier:
         plan, outcome = Plan.of({"method": name, **settings})
 
         def by_tree(training: Sample, held_out: Sample) -> Guess:
-            plan.check(chosen := outcome.choose(training, 0))
+            if survey := training.frequency is not None and not are_counts(training.frequency):
+                training = replace(training, frequency=None, weight=training.frequency)
+            plan.check(chosen := outcome.choose(training, 0, survey))
             tree, _ = plan.fit(MemoryCounter(training, chosen.response()))
             shares = tree.predictions().select(f"p_{name}" for name in training.target.categories).to_numpy()
             return Guess(shares[tree.assign(values_of(held_out.features), len(held_out))[0]], {})

@@ -9,7 +9,9 @@ import numpy as np
 import polars as pl
 
 from segment.base.arrays import Ints
+from segment.base.coarsening import count_range
 from segment.base.errors import SegmentError
+from segment.base.masking import ranges_of
 from segment.base.page import Chart, Page, Series
 from segment.base.tabulating import whole_counts
 from segment.base.wording import counted, listed, percent
@@ -71,25 +73,31 @@ class Confusion(Model):
         return {"classification": classification}
 
     def _page(self, min_cell: float) -> Page:
-        record, stats = self._record, self.stats
-        digits = 0 if min_cell else 1
+        record, ranges = self._record, ranges_of(np.array(self._record.table), min_cell)
+        about, stats = (
+            "" if ranges.exact.all() else "about ",
+            classification_measures(ranges.middle()[:-1, :-1], record.event),
+        )
+        digits = 0 if about else 1
         known = {name: stats[name] for name in LABELS if not np.isnan(stats[name])}
-        shown = {LABELS[k]: f"{v:.{digits + 2}g}" if k in _NOT_SHARES else percent(v, digits) for k, v in known.items()}
+        shown = {
+            LABELS[name]: about + (f"{value:.{digits + 2}g}" if name in _NOT_SHARES else percent(value, digits))
+            for name, value in known.items()
+        }
         rates = {LABELS[k].partition(":")[0]: v for k, v in known.items() if k not in _NOT_SHARES}
         event = record.classes[record.event]
-        findings = [f"{percent(stats['accuracy'], 0)} of cases are classed rightly."] if "accuracy" in known else []
-        if "sensitivity" in known:
-            findings.append(f"{percent(stats['sensitivity'], 0)} of the cases of {event} are caught.")
+        said = {"accuracy": "of cases are classed rightly", "sensitivity": f"of the cases of {event} are caught"}
+        findings = [f"{about.title()}{percent(known[name], 0)} {text}." for name, text in said.items() if name in known]
         return Page(
             f"Classification measures for {event}",
-            counted(stats["n"], "case"),
+            f"{count_range(ranges.low[-1, -1], ranges.high[-1, -1])} cases",
             findings,
             shown,
             parts=[
-                classification_sheet(np.array(record.table), record.classes, "Actual by predicted class.", min_cell),
+                classification_sheet(np.array(record.table), record.classes, "Actual by predicted class."),
                 Chart("measures", "Rates", "bars", [Series("", list(rates), list(rates.values()))], percent="y"),
             ],
-            notes=record.notes,
+            notes=[] if min_cell else record.notes,
         )
 
 

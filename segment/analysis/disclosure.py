@@ -22,7 +22,7 @@ def guarded(page: Page, design: Design, method_notes: int) -> Page:
     parts = [part.resting_on(cells) if _shows_terms(part) else part for part in page.parts]
     # Nearly every figure depends on the size of each class. With one predictor, any figure could give its table away.
     behind_all = sizes.tolist() + (cells if len(set(design.points.columns)) == 1 else [])
-    parts = [part.resting_on(behind_all) for part in parts]
+    parts = [part if part.name == "left_out" else part.resting_on(behind_all) for part in parts]
     frame = pl.DataFrame([pl.Series("class", design.classes or ["All"]), whole_counts("n", sizes.astype(float))])
     cases = Sheet("cases", "Cases used", frame, appendix=True)
     terms = [part.name for part in parts if _shows_terms(part)] + [cases.name] if counts else []

@@ -111,14 +111,16 @@ def page_of(
     """The method's own page, with what the core left out and the settings that were `shown`."""
     points = design.points
     cases = found.stats.get("n", points.cases.sum())
+    left_out = Sheet("left_out", "Rows and columns left out", omissions.table(), appendix=True)
+    lost = [left_out.backs(note) if i < len(omissions.rows) else note for i, note in enumerate(omissions.notes())]
     width = "" if points.table is not None else f", {counted(len(set(points.columns)), 'column')}"
     return Page(
         f"{method.method.title or method.method.name}{subject}",
         counted(cases, "case") + width,
         found.findings,
         found.figures,
-        parts=[*found.parts, Sheet("left_out", "Rows and columns left out", omissions.table(), appendix=True)],
-        notes=[*found.notes, *omissions.notes()],
+        parts=[*found.parts, left_out.resting_on(omissions.rows.values())],
+        notes=[*found.notes, *lost],
         reading=omissions.reading,
         cautions=omissions.cautions,
         settings={"method": method.method.name, **shown, **method.values()},

@@ -279,7 +279,7 @@ def _classification(
     ranking = Ranking.of(probabilities[:, design.event], events, cases)
     assert ranking is not None
     rule = "the class of least expected cost" if cutoff is None else f"the event from a probability of {cutoff:g}"
-    sheet = classification_sheet(table, design.classes, f"On the training rows, predicting {rule}.")
+    sheet = classification_sheet(table, design.classes, f"On the training rows, predicting {rule}.", "training rows")
     steps = curve_steps(ranking, events.sum(), cases.sum())
     parts: list[Sheet | Chart] = [
         sheet,
@@ -306,6 +306,6 @@ def _cutoffs(chance: Floats, events: Floats, cases: Floats) -> Sheet:
     about = (
         "The cases at or above each cutoff, the share of events that they hold, and the share of them that are events."
     )
-    sheet = Sheet("cutoffs", "What each cutoff would select", frame, about, frame.columns[2:])
+    sheet = Sheet("cutoffs", "What each cutoff would select (training rows)", frame, about, frame.columns[2:])
     # Neighbouring rows differ by the cases between their cutoffs, so no row can be masked alone.
     return sheet.resting_on([*np.bincount(step, events), *np.bincount(step, cases - events)])

@@ -58,6 +58,12 @@ def tally(codes: Ints, size: int, weights: Floats | None = None) -> Floats:
     return totals
 
 
+def are_counts(values: Floats) -> bool:
+    """Whether the positive values are whole numbers, but for rounding."""
+    used = values[(values > 0) & (values < np.inf)]
+    return bool((np.abs(used - used.round()) <= 1e-9 * used).all())
+
+
 def sample_rows(size: int, most: int, seed: "int | np.random.Generator" = 0) -> Ints:
     """All the rows, or a seeded random sample of `most` of them, in order.
 

@@ -7,11 +7,14 @@ from typing import Literal, Self
 import polars as pl
 
 MASKED = "*"  # stands for a count that is too small to show
+IN_WORDS = pl.Categorical(pl.Categories("masked figures"))  # the type of a column that holds ranges, such as "under 10"
+Sketch = Literal["parts", "scale", "bars", "curve"]  # of one bar, unordered or in order; a bar each; or heights
 
 
-def headings_for(columns: Iterable[str], **own: str) -> dict[str, str]:
+def headings_for(columns: Sequence[str], **own: str) -> dict[str, str]:
     known = {"n": "Cases", "rule": "Who", "low": "95% from", "high": "to", "prediction": "Predicts"}
     known |= {"sd": "SD", "woe": "WoE", "iv": "IV"} | own
+    known |= {name: name[2:] for name in columns if name.startswith("p_")}  # the share of a class
     return {name: known.get(name, name.replace("_", " ").capitalize()) for name in columns}
 
 
@@ -74,7 +77,8 @@ class Sheet(_Part):
     hidden : sequence of int
         Rows, from 0, whose blanks are masked small counts.
     counts : sequence of str
-        Columns of counts. `min_cell` blanks the figures of a row in which one is small.
+        Columns of counts. `min_cell` shows small ones as ranges, with any that would give them away, and blanks the
+        other figures in their rows.
     rows : bool
         It shows single rows, so it is neither saved nor shown under `min_cell`.
     least : float, optional
@@ -211,7 +215,7 @@ class Box:
     short_branch: str  # the same, without the column's name; a line break marks where it may best be broken
     size: str
     rows: Sequence[tuple[str, str]]  # label and figure; the one in focus comes first
-    shares: Sequence[float]  # of the bar
+    shares: Sequence[float]  # from 0 to 1, drawn as the diagram's `sketch` says
     tone: float | None  # from -1 (well below the root) to 1 (well above it)
     split_by: str = ""
     evidence: Sequence[str] = ()
@@ -225,6 +229,7 @@ class Diagram:
     boxes: Sequence[Box]  # parents first
     key: tuple[str, str, str]  # what the tones -1, 0 and 1 stand for
     measure: str  # what the tones measure
+    sketch: Sketch = "parts"
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from segment.base.arrays import Flags, Floats, Ints
+from segment.base.arrays import Floats, Ints
 
 
 def frame_of(**columns: Any) -> pl.DataFrame:
@@ -29,12 +29,6 @@ def _column(name: str, values: Any) -> pl.Series:
     if isinstance(values, np.ndarray) or not series.dtype.is_float():
         return series
     return pl.Series(name, series.to_numpy(), nan_to_null=True)
-
-
-def blanked(frame: pl.DataFrame, hidden: Flags) -> pl.DataFrame:
-    """With nulls throughout the hidden rows."""
-    rows = np.flatnonzero(hidden)
-    return pl.DataFrame([series.clone().scatter(rows, None) for series in frame]) if len(rows) else frame
 
 
 def spread_out(frame: pl.DataFrame, rows: Ints | None, height: int) -> pl.DataFrame:
@@ -64,16 +58,3 @@ def whole_counts(name: str, values: Floats) -> pl.Series:
     whole = np.all((np.abs(values - rounded) < 1e-9) & (rounded < 2**53) | np.isnan(values))
     series = pl.Series(name, rounded if whole else values, nan_to_null=True)
     return series.cast(pl.Int64) if whole else series
-
-
-def has_small_cell(cells: Floats, min_cell: float) -> Flags:
-    return np.asarray(((cells > 0) & (cells < min_cell)).any(-1))
-
-
-def masked_rows(cells: Floats, min_cell: float) -> Flags:
-    """The rows of a table with a small count, and enough others that the column totals give nothing away."""
-    masked = has_small_cell(cells, min_cell)
-    for row in np.argsort(cells.sum(1), kind="stable"):
-        if cells[row].any() and (masked.sum() == 1 or has_small_cell(cells[masked].sum(0), min_cell)):
-            masked[row] = True
-    return masked

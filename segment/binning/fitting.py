@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segment.base.arrays import Floats, Ints
-from segment.binning.record import ColumnBins
+from segment.binning.record import ColumnBins, sizes_of
 from segment.columns.divisions import Test, in_order_of_appearance, named_groups
 from segment.columns.encoding import Feature
 from segment.columns.ranks import bin_starts
@@ -38,8 +38,12 @@ class Binner(NamedTuple):
             test = Test(column.name, tuple(self.cuts or ()), ((),) * column.is_categorical)
         else:
             task = counter.response.task() if counter.response else Task("nominal", 1)
-            table = CountTable(cells[:, : counter.width], column.level != "nominal", False, task)
-            test, cells = self._learned(runs, cells, table, event)
+            table = CountTable(
+                cells[:, : counter.width if counter.response else 1], column.level != "nominal", False, task
+            )
+            sizes = sizes_of(counter.totals(cells, counter.centre), counter.response)
+            n = table.n if counter.sample.weight is None else sizes * table.n.sum() / sizes.sum()
+            test, cells = self._learned(runs, cells, table, n, event)
         outcomes = [
             counter.summary(row, counter.centre) for row in (*cells, *special, *([missing] if missing.any() else []))
         ]
@@ -47,13 +51,15 @@ class Binner(NamedTuple):
             column, test, outcomes, tuple(self.special), "by hand" if self.cuts is not None else self.method.method.name
         )
 
-    def _learned(self, runs: Runs, cells: Floats, table: CountTable, event: int | None) -> tuple[Test, Floats]:
+    def _learned(
+        self, runs: Runs, cells: Floats, table: CountTable, n: Floats, event: int | None
+    ) -> tuple[Test, Floats]:
         column, method = self.feature.column, self.method
         most, starts, (values, highs, _) = self.max_bins, runs.starts, runs.ladder
         tops = highs if len(starts) == len(values) else highs[np.append(starts[1:], len(values)) - 1]
         found = np.zeros(len(tops), int)
         if len(tops) > 1 and most > 1:
-            found = np.asarray(method(Distribution(np.asarray(tops, float), table.n, table, event, most)))
+            found = np.asarray(method(Distribution(np.asarray(tops, float), n, table, event, most)))
         if found.shape != tops.shape or np.isnan(found).any():
             raise method.fault(f"must return a bin for each of {len(tops):,} rows")
         if column.is_categorical:

@@ -1,22 +1,23 @@
 """What a binning has to say."""
 
 import msgspec
+import numpy as np
 import polars as pl
 
+from segment.base.coarsening import in_words, roughly
 from segment.base.page import Chart, Page, Series, Sheet, headings_for
-from segment.base.wording import counted, figure, listed, percent
-from segment.binning.record import BinningRecord, ColumnBins
+from segment.base.wording import counted, listed, percent
+from segment.binning.record import BinningRecord, ColumnBins, sizes_of
 from segment.binning.tables import BinTables
-from segment.outcomes.response import Response
+from segment.outcomes.choosing import weight_notes
 
 _MOST_BARS = 25
 
 
 def page_of(record: BinningRecord, min_cell: float) -> Page:
     view = BinTables(record, min_cell)
-    order, response, tables = view.ranked, view.response, [view.of_column(bins) for bins in view.ranked]
-    every, columns = pl.concat(tables, how="vertical_relaxed"), view.columns()
-    charts = [_chart(view, bins, table) for bins, table in zip(order, tables, strict=True)]
+    order, response, every, columns = view.ranked, view.response, view.bins(view.ranked), view.columns()
+    charts = [_chart(view, bins) for bins in order]
     headings = headings_for(["column", "level", "method", "bins"])
     if response:
         headings["strength"] = response.strength_name
@@ -30,24 +31,27 @@ def page_of(record: BinningRecord, min_cell: float) -> Page:
         about += (
             " A weight of evidence (WoE) below 0 means more events than usual; IV is its part in the information value."
         )
-    shares, measure = ["share", *(response.shares if response else ())], response.measure if response else "n"
-    hidden = ((every["n"].is_null() | every[measure].is_null()) & (min_cell > 0)).arg_true()
-    shown = headings_for(
-        name for name in ("column", "bin", "n", "share", measure, "low", "high", "woe", "iv") if name in every
-    )
-    notes = [*record.omissions.notes(), *record.notes]
-    notes += ["All figures are training figures."] if response else []
-    notes += [f"Counts below {figure(min_cell)} are masked, with others that would give them away."] if min_cell else []
+    shares, measure = response.shares if response else ["share"], response.measure if response else "n"
+    names = [name for name in ("column", "bin", "n", "share", measure, "low", "high", "woe", "iv") if name in every]
+    shown = headings_for(names, **{"share": "Share of weight"} if record.weight else {})
+    notes = [*record.omissions.notes(min_cell), *record.notes]
+    notes += [*weight_notes(response.setup), "All figures are training figures."] if response else []
     settings: dict[str, object] = {"method": record.method, "target": response and response.target.name}
-    settings |= msgspec.to_builtins(record.options) | record.settings
+    settings |= {"weight": record.weight} | msgspec.to_builtins(record.options) | record.settings
+    rows, weighted = " (training rows)" if response else "", f" weighted by {record.weight}" if record.weight else ""
+    if view.coarse and response:
+        columns = columns.with_columns(
+            in_words(s.name, [roughly(v, 0, False, False) for v in s]) for s in columns[:, 4:]
+        )
+    n = sum(outcome.n for outcome in order[0].outcomes)
     return Page(
         f"Bins for {response.subject}" if response else "Bins",
-        f"{counted(sum(bin.n for bin in order[0].outcomes), 'case')}, {counted(len(order), 'column')}",
-        _findings(response, order, tables),
+        f"{counted(n, 'case') if n >= min_cell else 'Few cases'}{weighted}, {counted(len(order), 'column')}",
+        _findings(view),
         parts=[
-            Sheet("columns", "Columns", columns, headings=headings, printed=True),
+            Sheet("columns", f"Columns{rows}", columns, headings=headings, printed=True),
             *charts,
-            Sheet("bins", "Bins", every, about, shares, shown, printed=True, hidden=hidden.to_list()),
+            Sheet("bins", f"Bins{rows}", every, about, shares, shown, printed=True),
         ],
         notes=notes,
         reading=record.omissions.reading,
@@ -56,36 +60,39 @@ def page_of(record: BinningRecord, min_cell: float) -> Page:
     )
 
 
-def _findings(response: Response | None, order: list[ColumnBins], tables: list[pl.DataFrame]) -> list[str]:
+def _findings(view: BinTables) -> list[str]:
+    order, response, found = view.ranked, view.response, []
     whole = [bins.column.name for bins in order if bins.test.children == 1]
-    found = []
-    if response:
-        measure, show = response.measure, response.show
-        cut = [(bins, table) for bins, table in zip(order, tables, strict=True) if bins.test.children > 1]
-        for bins, table in cut[:3]:
-            if (known := table.drop_nulls(measure).sort(measure)).height > 1:
-                low, high = known.row(0, named=True), known.row(-1, named=True)
-                found.append(
-                    f"By {bins.column.name}, the {measure} of {response.subject} runs from {show(low[measure], 0)} "
-                    f"({low['bin']}) to {show(high[measure], 0)} ({high['bin']})."
-                )
+    for bins in [bins for bins in order if bins.test.children > 1][:3] if response else []:
+        mask, labels = view.masks[bins.column.name], bins.labels(view.min_cell)
+        assert mask.response is not None
+        estimate, texts = np.where(mask.hidden, np.nan, mask.response.estimate(mask.shown)), mask.estimates(0)
+        if np.count_nonzero(~np.isnan(estimate)) > 1:
+            low, high = np.nanargmin(estimate), len(labels) - 1 - np.nanargmax(estimate[::-1])
+            ends = "is {} ({}), against {} ({})" if mask.coarse else "runs from {} ({}) to {} ({})"
+            found.append(
+                f"By {bins.column.name}, the {mask.response.label} of {mask.response.subject} "
+                f"{ends.format(texts[low], labels[low], texts[high], labels[high])}."
+            )
     summary = f"{len(order) - len(whole)} of {counted(len(order), 'column')} were cut into bins."
     why = ", since no cut was found that is more than chance" if response else ""
     return [*found, summary + (f" Left whole{why}: {listed(whole, most=10)}." if whole else "")]
 
 
-def _chart(view: BinTables, bins: ColumnBins, table: pl.DataFrame) -> Chart:
-    name = bins.column.name
-    if view.response is None:
-        shares = [Series("", table["bin"].to_list(), table["share"].to_numpy().tolist())]
-        return Chart(name, name, "bars", shares, y_label="Share of cases", percent="y")
-    response, measure = view.response_for(bins), view.response.measure
-    sizes = ["" if share is None else f" ({percent(share, 0)})" for share in table["share"]]
-    labels = [label + size for label, size in zip(table["bin"], sizes, strict=True)]
-    levels = Series("", labels, *(table[part].to_numpy().tolist() for part in (measure, "low", "high")))
-    overall = ("Overall", float(response.estimate(response.root)[0])) if table[measure].count() else None
-    about = "With 95% intervals. Each bin's share of the cases is in brackets."
-    label = f"{measure.title()} of {response.subject}"
+def _chart(view: BinTables, bins: ColumnBins) -> Chart:
+    name, mask, labels = bins.column.name, view.masks[bins.column.name], bins.labels(view.min_cell)
+    sizes, whole = sizes_of(mask.shown, view.response), "the weight" if view.record.weight else "cases"
+    shares = (sizes / sizes.sum()).tolist()
+    if (response := mask.response) is None:
+        return Chart(name, name, "bars", [Series("", labels, shares)], y_label=f"Share of {whole}", percent="y")
+    labels = [
+        f"{text} ({percent(s, 0)})" if exact else text
+        for text, s, exact in zip(labels, shares, mask.exact, strict=True)
+    ]
+    figures = np.where(mask.hidden, np.nan, [response.estimate(mask.shown), *response.interval(mask.shown)])
+    overall = None if mask.hidden.all() else ("Overall", float(response.estimate(response.root)[0]))
+    about = f"With 95% intervals. Each bin's share of {whole} is in brackets."
+    label, levels = f"{response.label.capitalize()} of {response.subject}", Series("", labels, *figures.tolist())
     return Chart(name, name, "bars", [levels], "", label, about, "y" if response.is_share else "", overall)
 
 

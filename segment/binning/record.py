@@ -6,12 +6,13 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from segment.base.arrays import Array, Ints, code_type, looked_up
+from segment.base.arrays import Array, Floats, Ints, code_type, looked_up
 from segment.base.errors import SegmentError, unknown
 from segment.columns.column import Column
 from segment.columns.divisions import Test, branch
 from segment.columns.sample import Omissions
-from segment.outcomes.choosing import OutcomeRecord
+from segment.outcomes.choosing import OutcomeRecord, rooted
+from segment.outcomes.response import Response
 from segment.outcomes.totals import Summary, Totals
 from segment.registry.settings import Settings, about
 
@@ -98,7 +99,7 @@ class ColumnBins(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
         if into == "woe":
             if outcome is None:
                 raise SegmentError("Weights of evidence need a target with classes. Ask for labels or numbers instead.")
-            woe = outcome.response().weights_of_evidence(self.totals)
+            woe = rooted(outcome.response(), self.totals.pooled()).weights_of_evidence(self.totals)
             return pl.Series(np.append(woe, [0, 0]))  # what training never saw is no evidence
         labels = self.labels()
         if self.column.level == "nominal":
@@ -107,6 +108,11 @@ class ColumnBins(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
 
     def result_name(self, into: str) -> str:
         return f"{self.column.name}_{'woe' if into == 'woe' else 'bin'}"
+
+
+def sizes_of(bins: Totals, response: Response | None) -> Floats:
+    """Each bin's cases or weight. Without a target, that is the last cell."""
+    return response.size(bins) if response else bins.cells[:, -1]
 
 
 class BinningRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -118,3 +124,4 @@ class BinningRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unkn
     other_columns: list[str]
     omissions: Omissions
     notes: list[str] = []
+    weight: str | None = None

@@ -29,7 +29,7 @@ from segment.registry.contracts import Discretizer
 from segment.registry.inputs import Level
 from segment.registry.settings import declared, taken
 from segment.sources.counting import Binned
-from segment.sources.drawing import draw_sample, source_of
+from segment.sources.drawing import draw_sample, source_of, with_survey_weights
 from segment.sources.memory import Ranks
 
 Points = Mapping[str, Any] | Iterable[Any] | None  # for each column, or the same for all
@@ -49,6 +49,7 @@ def discretize(
     outcome: str | None = None,
     max_bins: int | None = None,
     into: Output = "labels",
+    weight: str | None = None,
     **settings: Unpack[ColumnKeywords],
 ) -> Binning:
     """Cut continuous columns into bins, and group the categories of any others that are named.
@@ -81,7 +82,9 @@ def discretize(
     nominal, ordinal, continuous : str or list of str, optional
         Columns whose level is declared, not inferred. `ordinal` may also map a column to its categories in order.
     frequency : str, optional
-        A column that says how many cases each row stands for.
+        A column that says how many cases each row stands for. One that holds fractions is taken as `weight`.
+    weight : str, optional
+        A column of survey weights. They shape the ranks, shares and rates, and tests allow for their design effect.
     sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
         How the data is read; see `read`.
     **settings
@@ -92,12 +95,12 @@ def discretize(
     >>> sg.discretize(students, "first_term_gpa", target="retained", event="no", max_bins=4).stats["columns_cut"]
     1
     """
-    given = stated(locals(), "columns", "target", "method", "event", "cuts", "special")
+    given = stated(locals(), "columns", "target", "method", "event", "cuts", "special", "weight")
     reading, levels, wanted = read_options(given), level_keywords(given), OutcomeKeywords(given, for_tree=False)
     given.pop("seed", None)  # no method here is random
     options = taken(BinningOptions, given)
     method = method or ("quantile" if target is None else "chaid")
-    also = ["columns", "target", "event", "cuts", "special", *levels, *wanted.names]
+    also = ["columns", "target", "event", "cuts", "special", "weight", *levels, *wanted.names]
     chosen = configure(Discretizer, method, given, [*declared(BinningOptions), *also, *declared(ReadOptions)])
     if target is None and (chosen.method.targets or wanted.columns):
         raise SegmentError(f"The method {method!r} needs a target. Give target=, or use quantile, width or jenks.")
@@ -108,7 +111,10 @@ def discretize(
     if columns is None and isinstance(cuts, Mapping) and cuts:
         columns = list(by_hand)  # type: ignore[arg-type]
     named = [name for name in (*by_hand, *codes) if name is not None]
-    roles = declare(table, target=target, columns=columns, event=event, kept=named, others=wanted.others, **levels)
+    roles = declare(
+        table, target=target, columns=columns, event=event, kept=named, others=wanted.others, weight=weight, **levels
+    )
+    roles, notes = with_survey_weights(source, roles)
     classes_only = "continuous" not in chosen.method.targets
     most = options.max_bins or chosen.method.max_bins
 
@@ -129,7 +135,7 @@ def discretize(
 
     def ranks(name: str) -> Ranks:
         own, apart = points(name)
-        return Ranks(prebins if own is None else 1, (*(own or ()), *apart))
+        return Ranks(prebins if own is None else 1, (*(own or ()), *apart), roles.survey)
 
     rows, omissions = draw_sample(
         source,
@@ -141,8 +147,8 @@ def discretize(
     )
     if not rows.features:
         raise SegmentError(f"There is no column of numbers or dates to bin in {table.name}. Name the columns to use.")
-    code, notes = choose_event(rows, roles)
-    explained = wanted.choose(rows, code) if rows.has_target else None
+    code, passed_over = choose_event(rows, roles)
+    explained = wanted.choose(rows, code, roles.survey) if rows.has_target else None
     if explained and chosen.method.targets:
         chosen.check_target(rows.target.name, rows.target.level, explained.name)
     categorical = [name for name, column in rows.columns.items() if column.is_categorical]
@@ -167,7 +173,7 @@ def discretize(
         lambda i: binners[i].bins(runs_of(i), counter, code), range(len(binners)), len(rows), "Binning column"
     )
     omissions.remarks.extend([*source.notes.values(), *leak_notes(rows)])
-    notes += advice([each.feature for each in binners if not each.special])
+    notes += passed_over + advice([each.feature for each in binners if not each.special])
     learned = [
         (i, each) for i, each in enumerate(binners) if each.cuts is None and not each.feature.column.is_categorical
     ]
@@ -183,7 +189,9 @@ def discretize(
     options = msgspec.structs.replace(options, max_bins=most)
     found[0].results(options.into, explained)  # refuses now a form that cannot be given
     return Binning(
-        BinningRecord(chosen.method.name, chosen.values(), options, explained, found, others, omissions, notes),
+        BinningRecord(
+            chosen.method.name, chosen.values(), options, explained, found, others, omissions, notes, roles.weight
+        ),
         table.path,
     )
 

@@ -12,6 +12,7 @@ def _declare(parser: Parser) -> None:
     add_data(parser, "columns", "The columns to bin. Default: all numbers and dates.")
     add_target(parser, required=False)
     add_outcomes(parser, for_tree=False)
+    parser.flag("weight", "A column of survey weights.", metavar="COLUMN")
     parser.names("cuts", "Cuts by hand: gpa=2,3 for one column, or 2,3 for all.", "CUTS")
     parser.names("special", "Codes that get bins of their own: days=999 for one column, or 999 for all.", "CODES")
     add_method(parser, "discretizer", "chaid, or quantile without a target", BinningOptions, also=("merger",))

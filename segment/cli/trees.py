@@ -38,7 +38,7 @@ def _declare_tree(parser: Parser) -> None:
     add_data(parser, "predictors", "The columns to split by. Default: all that are usable.", picture=True)
     add_target(parser)
     add_outcomes(parser, for_tree=True)
-    parser.flag("weight", "A column of case weights.", metavar="COLUMN")
+    parser.flag("weight", "A column of survey weights.", metavar="COLUMN")
     parser.heading("validation")
     _add_validation(parser)
     add_method(parser, "splitter", "chaid", TreeOptions, also=("merger", "grower"))

@@ -138,7 +138,7 @@ def ordered_heat(points: Points, numbers: Ints, linkage: Floats, names: Sequence
 
 
 def dendrogram(linkage: Floats, numbers: Ints, names: Sequence[str] | None, min_cell: float = 0) -> Chart:
-    """On its side. A large tree shows its last merges, and each leaf says how many rows it holds."""
+    """On its side. A large tree shows its last merges, and without a mask each leaf says how many rows it holds."""
     size = len(linkage) + 1
     first_shown = max(0, size - _MOST_LEAVES) + size
     cluster = numbers.tolist()
@@ -151,7 +151,7 @@ def dendrogram(linkage: Floats, numbers: Ints, names: Sequence[str] | None, min_
         if node < first_shown:
             rows = 1 if node < size else int(linkage[node - size, 3])
             text = f"{rows:,} rows" if rows > 1 else names[node] if names else f"row {node + 1}"
-            ticks.append((-len(ticks), text if rows >= min_cell else "*"))
+            ticks.append((-len(ticks), "" if min_cell else text))
             return 0.0, ticks[-1][0]
         sides, height = linkage[node - size, :2].astype(int).tolist(), float(linkage[node - size, 2])
         ends = [place(side) for side in sides]
@@ -166,7 +166,17 @@ def dendrogram(linkage: Floats, numbers: Ints, names: Sequence[str] | None, min_
         for n, path in sorted(strokes.items())
     ]
     about = f"The last {_MOST_LEAVES - 1} merges." if size > _MOST_LEAVES else ""
-    return Chart("dendrogram", "Dendrogram", "lines", series, "Height", "", about, y_ticks=ticks, rows=bool(names))
+    return Chart(
+        "dendrogram",
+        "Dendrogram",
+        "lines",
+        series,
+        "Height",
+        "",
+        about,
+        y_ticks=ticks,
+        rows=bool(names) or size <= _MOST_LEAVES,
+    )
 
 
 def _leading(profile: pl.DataFrame, tests: pl.DataFrame) -> tuple[list[int], list[str], Callable[[str], Floats]]:
@@ -188,7 +198,7 @@ def _leading(profile: pl.DataFrame, tests: pl.DataFrame) -> tuple[list[int], lis
     return (
         clusters,
         names,
-        lambda figure: np.array([[rows[n, *term][figure] for term in chosen] for n in clusters], float),
+        lambda figure: np.array([[rows.get((n, *term), {}).get(figure) for term in chosen] for n in clusters], float),
     )
 
 

@@ -1,21 +1,25 @@
 """Clusters against other clusters, and against columns that played no part in them."""
 
+from functools import cached_property
 from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 
 from segment.base.arrays import Floats
+from segment.base.contents import Contents
 from segment.base.errors import SegmentError
 from segment.base.page import Page, Sheet
 from segment.base.tabulating import whole_counts
 from segment.base.wording import counted, format_p, percent
 from segment.base.work import require_memory
+from segment.clustering.masking import masked_profile
 from segment.clustering.quality import cross_table
 from segment.columns.encoding import floats_of, learn
 from segment.io.frames import as_series
 from segment.io.table import Reading
-from segment.models.result import Result
+from segment.models.result import Result, ResultRecord
 
 
 def agreement(first: Any, second: Any) -> Result:
@@ -60,12 +64,18 @@ def agreement(first: Any, second: Any) -> Result:
     names = [feature.column.categories for feature in features]
     columns = [whole_counts(f"second {name}", cells) for name, cells in zip(names[1], table.T, strict=False)]
     frame = pl.DataFrame([pl.Series("first", names[0][: len(table)]), *columns])
+    sheet = Sheet("table", "Rows in each pair of clusters", frame, printed=True, counts=frame.columns[1:])
+    finding = f"The adjusted Rand index is {stats['adjusted_rand']:.2f}, where 0 is chance and 1 is the same clusters."
+    figures = {
+        "Pairs treated alike (Rand)": percent(stats["rand"]),
+        "Normalised mutual information": f"{stats['nmi']:.3f}",
+    }
     page = Page(
         "Agreement of two clusterings",
         counted(n, "row"),
-        [f"The adjusted Rand index is {stats['adjusted_rand']:.2f}, where 0 is chance and 1 is the same clusters."],
-        {"Pairs treated alike (Rand)": percent(stats["rand"]), "Normalised mutual information": f"{stats['nmi']:.3f}"},
-        parts=[Sheet("table", "Rows in each pair of clusters", frame, printed=True, counts=frame.columns[1:])],
+        [sheet.backs(finding)],
+        {label: sheet.backs(value) for label, value in figures.items()},
+        parts=[sheet],
         notes=[] if both.all() else [f"Left out {counted(int((~both).sum()), 'row')} with no label."],
     )
     return Result.of(page, stats)
@@ -76,28 +86,51 @@ def _entropy(cells: Floats) -> float:
     return float(-shares @ np.log(shares))
 
 
-def outside_page(profile: pl.DataFrame, tests: pl.DataFrame, own: list[Sheet], notes: list[str]) -> Page:
-    findings = [
-        f"{row['column']} {'differs' if row['p'] <= 0.05 else 'does not clearly differ'} between the clusters "
-        f"({format_p(row['p'])}); they account for {percent(max(row['strength'], 0), 0)} of its variation."
-        for row in tests.drop_nulls("strength").head(5).iter_rows(named=True)
-    ]
-    shown = profile.drop("effect").sort("column", maintain_order=True)
-    overall, is_mean = pl.col("overall"), pl.col("category").is_null()
-    shown = shown.with_columns(overall=pl.when(is_mean).then(overall), overall_share=pl.when(~is_mean).then(overall))
-    headings = {series.name: series.name for series in shown if series.count()}
-    sheets = [
-        Sheet(
-            "tests", "Tests", tests, "Each p-value is for one column, with no correction.", ["strength"], printed=True
-        ),
-        Sheet(
-            "profile",
-            "By cluster",
-            shown,
-            percent=["share", "overall_share"],
-            headings=headings,
-            printed=True,
-            counts=["n"],
-        ),
-    ]
-    return Page("Other columns across the clusters", findings=findings, parts=[*own, *sheets], notes=notes)
+class ContrastRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    found: Contents  # profile, tests, sizes, notes, and the method's own sheets
+
+
+class Contrast(Result):
+    """Columns that played no part in a clustering, across its clusters."""
+
+    kind = "contrast"
+    _record_type = ContrastRecord
+
+    @cached_property
+    def _result(self) -> ResultRecord:
+        return ResultRecord.of(self._page(0), {"k": self._record.found["profile"]["cluster"].max()})
+
+    def _saved_record(self) -> msgspec.Struct:
+        return self._record  # type: ignore[no-any-return]
+
+    def _page(self, min_cell: float) -> Page:
+        found = self._record.found
+        shown = masked_profile(found["profile"], found["tests"], found["sizes"], min_cell)
+        findings = list(map(_finding, shown.tests.drop_nulls("strength").head(5).iter_rows(named=True)))
+        profile = shown.worded().drop("effect").sort("column", maintain_order=True)
+        overall, is_mean = pl.col("overall"), pl.col("category").is_null()
+        profile = profile.with_columns(
+            overall=pl.when(is_mean).then(overall), overall_share=pl.when(~is_mean).then(overall)
+        )
+        tests = shown.tests.with_columns(pl.when("exact").then(pl.col("strength", "p"))).drop("exact")
+        about, hidden = (
+            "Each p-value is for one column, with no correction.",
+            (~shown.tests["exact"]).arg_true().to_list(),
+        )
+        headings = {series.name: series.name for series in profile if series.count()}
+        sheets = [
+            Sheet("tests", "Tests", tests, about, ["strength"], printed=True, hidden=hidden),
+            Sheet("profile", "By cluster", profile, "", ["share", "overall_share"], headings, printed=True),
+        ]
+        own = [] if shown.coarse else found["own"]
+        return Page("Other columns across the clusters", findings=findings, parts=[*own, *sheets], notes=found["notes"])
+
+
+def _finding(test: dict[str, Any]) -> str:
+    share, differs = percent(max(test["strength"], 0), 0), test["p"] <= 0.05
+    if not test["exact"]:
+        verb = "seems to differ" if differs else "does not seem to differ"
+        return f"{test['column']} {verb} between the clusters; they account for about {share} of its variation."
+    verb = "differs" if differs else "does not clearly differ"
+    p = format_p(test["p"])
+    return f"{test['column']} {verb} between the clusters ({p}); they account for {share} of its variation."

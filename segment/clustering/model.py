@@ -20,7 +20,7 @@ from segment.base.page import Chart, Page, Sheet
 from segment.base.tabulating import frame_of, spread_out
 from segment.base.wording import counted, listed
 from segment.clustering import charts, hierarchy, presentation
-from segment.clustering.comparing import outside_page
+from segment.clustering.comparing import Contrast, ContrastRecord
 from segment.clustering.profiles import describe
 from segment.clustering.quality import assess, resampled_jaccard
 from segment.clustering.record import ClusteringRecord, NearestCentre
@@ -135,7 +135,7 @@ class Clustering(Model):
     def _tables(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
         def clusters() -> pl.DataFrame:
             self._profile()
-            return presentation.clusters_table(self._record)
+            return presentation.clusters_table(self._record, presentation.shown_profile(self._record, 0))
 
         tables: dict[str, Callable[[], pl.DataFrame]] = {
             "clusters": clusters,
@@ -191,11 +191,9 @@ class Clustering(Model):
         if "linkage" in record.fit.items and len(self.linkage):
             names = None if min_cell or len(numbers) != len(self.linkage) + 1 else self._names()
             found["dendrogram"] = partial(charts.dendrogram, self.linkage, record.fit["leaf_numbers"], names, min_cell)
-        if record.k > 1 and record.profile and (profile := presentation.shown_profile(record, min_cell)).height:
-            found |= {
-                make.__name__: partial(make, profile, record.profile["tests"])
-                for make in (charts.heat, charts.means, charts.stars, charts.faces)
-            }
+        if record.k > 1 and record.profile and (shown := presentation.shown_profile(record, min_cell)).profile.height:
+            drawn = (charts.heat, charts.means, charts.stars, charts.faces)
+            found |= {make.__name__: partial(make, shown.profile, shown.tests) for make in drawn}
         if self._held and not min_cell:
             points = self._held.prepared.points
             makers = [charts.scatter, charts.parallel, charts.andrews] if record.has_columns else []
@@ -306,11 +304,9 @@ class Clustering(Model):
                 probabilities,
                 learn_space(sample.features, "mixed", None).points(sample.features, frequency),
             )
-        return Result.of(
-            outside_page(*describe(sample.features, self._numbers - 1, record.k, frequency), list(own), notes),
-            {"k": record.k},
-            self._source,
-        )
+        profile, tests = describe(sample.features, self._numbers - 1, record.k, frequency)
+        found = Contents(profile=profile, tests=tests, own=list(own), sizes=record.listed_sizes, notes=notes)
+        return Contrast(ContrastRecord(found), self._source)
 
     def explain(self, *, data: Data = None, **settings: Any) -> Tree:
         """A tree that turns the clusters into rules. Keywords are those of `segment.tree`."""

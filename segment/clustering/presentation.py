@@ -5,13 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from segment.base.coarsening import approximate
+from segment.base.masking import ranges_of
 from segment.base.page import Chart, Page, Series, Sheet
-from segment.base.tabulating import frame_of, has_small_cell, masked_rows, whole_counts
-from segment.base.wording import counted, figure, listed, percent
-from segment.clustering.profiles import in_words
+from segment.base.tabulating import frame_of, whole_counts
+from segment.base.wording import counted, figure, percent
+from segment.clustering.masking import Shown, masked_profile
+from segment.clustering.profiles import traits_of
 from segment.clustering.quality import NO_EVIDENCE
 from segment.clustering.record import ClusteringRecord
-from segment.models.result import masked
+from segment.columns.column import levels_in_words
 
 _FIGURES = {
     "within_ss": "Within-cluster sum of squares",
@@ -21,50 +24,25 @@ _FIGURES = {
 _TESTS = {"column": "Column", "strength": "Variation explained"}
 
 
-def hidden_clusters(record: ClusteringRecord, min_cell: float) -> list[int]:
-    return np.flatnonzero(masked_rows(np.array(record.sizes)[:, None], min_cell)).tolist()
-
-
-def shown_profile(record: ClusteringRecord, min_cell: float) -> pl.DataFrame:
-    """Without small clusters, and without any column whose counts in some cluster are small."""
+def shown_profile(record: ClusteringRecord, min_cell: float) -> Shown:
     assert record.profile is not None
-    profile: pl.DataFrame = record.profile["profile"]
-    if not min_cell:
-        return profile
-    profile = profile.filter(~pl.col("cluster").is_in(hidden_clusters(record, min_cell)))
-    small = profile.filter(has_small_cell(profile["n"].to_numpy()[:, None], min_cell))
-    return profile.filter(~pl.col("column").is_in(small["column"].to_list()))
+    return masked_profile(record.profile["profile"], record.profile["tests"], record.listed_sizes, min_cell)
 
 
-def _withheld(record: ClusteringRecord, min_cell: float) -> list[str]:
-    if not min_cell or record.profile is None:
-        return []
-    shown = set(shown_profile(record, min_cell)["column"])
-    return [name for name in record.profile["profile"]["column"].unique(maintain_order=True) if name not in shown]
-
-
-def clusters_table(record: ClusteringRecord, min_cell: float = 0) -> pl.DataFrame:
-    sizes = np.array(record.sizes)
-    order = [*range(1, record.k + 1), *([0] if sizes[0] else [])]
-    frame = frame_of(cluster=order, n=whole_counts("n", sizes[order]), share=sizes[order] / sizes.sum())
+def clusters_table(record: ClusteringRecord, shown: Shown, min_cell: float = 0) -> pl.DataFrame:
+    sizes, order = record.listed_sizes, [*range(1, record.k + 1), *([0] if record.sizes[0] else [])]
+    frame = frame_of(cluster=order, n=whole_counts("n", sizes), share=sizes / sizes.sum())
     if record.quality:
         frame = frame.hstack(frame_of(silhouette=np.array([None, *record.quality.by_cluster], float)[order]))
     if record.stability:
-        frame = frame.hstack(
-            frame_of(stability=np.append(np.nan, record.stability["frame"]["jaccard"].to_numpy())[order])
-        )
-    if record.profile and record.has_columns:
-        words = in_words(
-            shown_profile(record, min_cell),
-            {column.name: column for column in record.space.columns},
-            sizes[1:] / sizes.sum(),
-        )
-        plain = "no trait that can be shown" if _withheld(record, min_cell) else "near the average in every column"
-        words = [each or plain for each in words]
-        hidden = hidden_clusters(record, min_cell)
-        frame = frame.hstack(
-            frame_of(description=["" if n in hidden else ["noise: in no cluster", *words][n] for n in order])
-        )
+        jaccard = np.append(np.nan, record.stability["frame"]["jaccard"].to_numpy())
+        frame = frame.hstack(frame_of(stability=jaccard[order]))
+    if record.has_columns:
+        shares = ranges_of(sizes[:, None], min_cell).middle()[: record.k, 0] / sizes.sum()
+        traits = traits_of(shown.profile, {column.name: column for column in record.space.columns}, shares)
+        plain = "no trait that can be shown" if shown.coarse else "near the average in every column"
+        words = ["" if size < min_cell else each or plain for each, size in zip(traits, sizes, strict=False)]
+        frame = frame.hstack(frame_of(description=[*words, "noise: in no cluster"][: len(order)]))
     return frame
 
 
@@ -90,13 +68,14 @@ def _verdict(record: ClusteringRecord) -> list[str]:
 
 
 def page_of(record: ClusteringRecord, charts: Sequence[Chart], members: Sheet | None, min_cell: float) -> Page:
-    frame, quality, hidden = clusters_table(record, min_cell), record.quality, hidden_clusters(record, min_cell)
-    findings = _verdict(record)
+    shown, quality = shown_profile(record, min_cell), record.quality
+    frame, sizes = clusters_table(record, shown, min_cell), ranges_of(record.listed_sizes[:, None], min_cell)
+    findings, shares = _verdict(record), sizes.middle()[:, 0] / sum(record.sizes)
     if "description" in frame and record.k > 1:
-        shown = frame.filter(~pl.col("cluster").is_in([0, *hidden])).head(6)
+        described = [(i, words) for i, words in enumerate(frame["description"][: record.k]) if words][:6]
         findings += [
-            f"Cluster {n} ({percent(share, 0)}): {words}."
-            for n, share, words in shown["cluster", "share", "description"].rows()
+            f"Cluster {i + 1} ({'' if sizes.exact[i] else 'about '}{percent(shares[i], 0)}): {words}."
+            for i, words in described
         ]
     stats = (quality.stats() if quality else {}) | record.fit["stats"]
     about = "A silhouette near 1 means well apart, and near 0 overlapping."
@@ -108,20 +87,21 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], members: Sheet | 
     ]
     parts += [members] if members else []
     # A method's own tables describe every cluster and column, so none can be shown where one is masked.
-    withheld = _withheld(record, min_cell)
-    own = [part for part in record.fit["parts"] if not (hidden or withheld) or part.name == "selection"]
+    coarse = shown.tests.filter(test="chi-square", exact=False).height or not sizes.exact.all()
+    own = [part for part in record.fit["parts"] if not coarse or part.name == "selection"]
     parts += [*charts, *(part for part in own if isinstance(part, Chart))]
-    if record.profile and record.has_columns:
-        tests = record.profile["tests"]
+    if record.has_columns:
+        tests = shown.tests
         top = tests.drop_nulls("strength").head(25)
         bars = [Series("", top["column"].to_list(), top["strength"].to_list())]
         about = "The share of each column's variation that lies between the clusters."
         parts += [Chart("importance", "Importance", "bars", bars, about=about, percent="y")] if top.height else []
-        parts.append(
-            Sheet("importance", "Importance", tests["column", "strength"], about, ["strength"], _TESTS, appendix=True)
+        importance = Sheet(
+            "importance", "Importance", tests["column", "strength"], about, ["strength"], _TESTS, appendix=True
         )
+        parts.append(approximate(importance, min_cell) if shown.coarse else importance)
         about = "In the original units. 'Effect' is the gap from all rows, in their standard deviations."
-        parts.append(Sheet("profile", "Profiles", shown_profile(record, min_cell), about, ["share"], appendix=True))
+        parts.append(Sheet("profile", "Profiles", shown.worded(), about, ["share"], appendix=True))
     parts += [part for part in own if isinstance(part, Sheet)]
     settings = {
         "method": record.method,
@@ -130,33 +110,25 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], members: Sheet | 
         "seed": record.seed,
     }
     settings |= {"weights": record.options.weights} | record.settings | record.measure_settings
-    notes = _notes(record)
-    if withheld:
-        notes.append(f"Left out of the profiles for their small counts: {listed(withheld)}.")
     what = "column" if record.options.between == "columns" else "case"
-    page = Page(
+    return Page(
         f"{record.title}{f' ({link} linkage)' if (link := stats.get('linkage')) else ''}: "
         f"{counted(record.k, 'cluster')}",
-        counted(sum(record.sizes), what)
+        (counted(sum(record.sizes), what) if sizes.exact[-1] else f"Few {what}s")
         + (f", {counted(len(record.space.columns), 'column')}" if record.has_columns else ""),
         findings,
         record.fit["figures"]
         | {label: figure(stats[name]) for name, label in _FIGURES.items() if stats.get(name) is not None},
         parts=parts,
-        notes=notes,
+        notes=_notes(record, min_cell),
         reading=record.omissions.reading,
         cautions=record.omissions.cautions,
         settings=settings,
     )
-    return masked(page, min_cell)
 
 
-def _notes(record: ClusteringRecord) -> list[str]:
-    notes = []
-    for level in ("nominal", "ordinal", "continuous"):
-        if names := [column.name for column in record.space.columns if column.level == level]:
-            notes.append(f"{level.title()} columns: {listed(names, most=60)}.")
-    notes += [*record.omissions.notes(), *record.notes]
+def _notes(record: ClusteringRecord, min_cell: float) -> list[str]:
+    notes = [*levels_in_words(record.space.columns, "columns"), *record.omissions.notes(min_cell), *record.notes]
     if record.quality and record.quality.sampled:
         notes.append(f"The silhouette was measured on a sample of {record.quality.sampled:,} rows.")
     if record.quality is None:

@@ -45,12 +45,12 @@ def describe(
     return profile.fill_nan(None), tests.sort("strength", descending=True, nulls_last=True, maintain_order=True)
 
 
-def _rows(column: Column, k: int, categories: Sequence[str | None], **figures: Any) -> pl.DataFrame:
+def _rows(column: str, k: int, categories: Sequence[str | None], **figures: Any) -> pl.DataFrame:
     shape = (k, len(categories))
     filled = {name: np.broadcast_to(figures.get(name, np.nan), shape).ravel() for name in _FIGURES}
     keys = {
         "cluster": np.repeat(np.arange(1, k + 1), shape[1]),
-        "column": [column.name] * (k * shape[1]),
+        "column": [column] * (k * shape[1]),
         "category": [*categories] * k,
     }
     return pl.DataFrame(keys | filled, _PROFILE)
@@ -68,14 +68,22 @@ def _continuous(
         (low, high), effect = mean_interval(mean, sd, n), (mean - grand) / np.sqrt((between + within) / n.sum())
         test = {"strength": between / (between + within), "statistic": statistic[0], "df": df[0], "df2": df2[0]}
     figures = {"n": n, "mean": mean, "sd": sd, "low": low, "high": high, "effect": effect}
-    rows = _rows(column, k, [None], overall=grand, **{name: part[:, None] for name, part in figures.items()})
+    rows = _rows(column.name, k, [None], overall=grand, **{name: part[:, None] for name, part in figures.items()})
     return rows, test | {"column": column.name, "test": "F", "p": math.exp(log_f(statistic, df, df2)[0])}
 
 
 def _categorical(
     column: Column, codes: Floats, labels: Ints, k: int, frequency: Floats | None
 ) -> tuple[pl.DataFrame, dict[str, Any]]:
-    counts = counts_by_cluster(codes, len(column.categories), labels, k, frequency)
+    return of_counts(
+        column.name, column.categories, counts_by_cluster(codes, len(column.categories), labels, k, frequency)
+    )
+
+
+def of_counts(
+    name: str, categories: Sequence[str], counts: Floats, every: bool = False
+) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """The profile and the test of a table of clusters by categories: of `every` one, or else of the commonest."""
     with np.errstate(divide="ignore", invalid="ignore"):
         share, overall = counts / counts.sum(1, keepdims=True), counts.sum(0) / counts.sum()
         expected = counts.sum(1, keepdims=True) * overall
@@ -86,27 +94,13 @@ def _categorical(
         strength = (np.nansum(share * counts) / counts.sum() - overall @ overall) / (1 - overall @ overall)
     df = max(sides[0], 0) * max(sides[1], 0)
     p = math.exp(log_chi_square(np.array([statistic]), np.array([df]))[0])
-    kept = np.sort(np.argsort(-counts.sum(0), kind="stable")[: min(_MOST_CATEGORIES, sides[1] + 1)])
-    rows = _rows(
-        column,
-        k,
-        [column.categories[j] for j in kept],
-        n=counts[:, kept],
-        share=share[:, kept],
-        overall=overall[kept],
-        effect=effect[:, kept],
-    )
-    return rows, {
-        "column": column.name,
-        "test": "chi-square",
-        "strength": strength,
-        "statistic": statistic,
-        "df": df,
-        "p": p,
-    }
+    kept = np.sort(np.argsort(-counts.sum(0), kind="stable")[: None if every else min(_MOST_CATEGORIES, sides[1] + 1)])
+    figures = {"n": counts[:, kept], "share": share[:, kept], "overall": overall[kept], "effect": effect[:, kept]}
+    rows = _rows(name, len(counts), [categories[j] for j in kept], **figures).fill_nan(None)
+    return rows, {"column": name, "test": "chi-square", "strength": strength, "statistic": statistic, "df": df, "p": p}
 
 
-def in_words(profile: pl.DataFrame, columns: dict[str, Column], shares: Floats) -> list[str]:
+def traits_of(profile: pl.DataFrame, columns: dict[str, Column], shares: Floats) -> list[str]:
     """For each cluster, the few columns in which it stands out most from the others, if any."""
     others = pl.lit(pl.Series(np.maximum(1 - shares, 0.05)).gather(profile["cluster"] - 1))
     # What a cluster has reads better than what it lacks, so a lack must be the stronger by a clear margin.
@@ -126,8 +120,8 @@ def in_words(profile: pl.DataFrame, columns: dict[str, Column], shares: Floats) 
 
 def _trait(row: dict[str, Any], column: Column) -> str:
     if row["category"] is not None:
-        verb = "is" if row["effect"] > 0 else "is less often" if row["share"] else "is never"
-        shares = f"{percent(row['share'], 0)} against {percent(row['overall'], 0)}"
+        verb = "is" if row["effect"] > 0 else "is less often" if row["share"] or not row["exact"] else "is never"
+        shares = f"{'' if row['exact'] else 'about '}{percent(row['share'], 0)} against {percent(row['overall'], 0)}"
         return f"{column.name} {verb} {row['category']} ({shares})"
     words = ("early", "late") if column.is_temporal else ("low", "high")
     own, overall = (

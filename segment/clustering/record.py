@@ -4,6 +4,7 @@ from copy import deepcopy
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
 from segment.base.arrays import Floats
 from segment.base.contents import Contents
@@ -84,6 +85,11 @@ class ClusteringRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields
     @property
     def k(self) -> int:
         return len(self.numbers)
+
+    @property
+    def listed_sizes(self) -> Floats:
+        """Of the clusters from 1, and then of the noise if there is any."""
+        return np.array(self.sizes[1:] + self.sizes[:1] * bool(self.sizes[0]))
 
     @property
     def has_columns(self) -> bool:

@@ -2,14 +2,14 @@
 
 import datetime as dt
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import msgspec
 import polars as pl
 
 from segment.base.errors import unknown
-from segment.base.wording import clock, exact
+from segment.base.wording import clock, exact, listed
 from segment.io.spelling import as_code, as_section, folded, means_missing, trimmed, yes_no_spellings
 from segment.io.table import DateOrder, DecimalMark
 from segment.io.units import conversion
@@ -117,3 +117,8 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
             return exact(number)
         moment = _EPOCH + dt.timedelta(seconds=number * (86_400 if self.kind == "date" else 1))
         return str({"date": moment.date(), "datetime": moment, "time": moment.time()}[self.kind])
+
+
+def levels_in_words(columns: Sequence[Column], noun: str) -> list[str]:
+    levels = {level: [c.name for c in columns if c.level == level] for level in ("nominal", "ordinal", "continuous")}
+    return [f"{level.title()} {noun}: {listed(names, most=60)}." for level, names in levels.items() if names]

@@ -4,7 +4,6 @@ import numpy as np
 
 from segment.base.arrays import Floats, Ints, sample_rows
 from segment.base.notes import Note
-from segment.base.wording import percent
 from segment.columns.encoding import Feature
 from segment.columns.sample import Sample
 
@@ -24,9 +23,8 @@ def leak_notes(sample: Sample) -> list[Note]:
         explained = _explained(feature, sample, weights)
         if explained >= (_NEARLY_ALL if sample.classes else 0.97):
             text = (
-                f"{feature.column.name} all but equals {sample.target.name}: alone it removes "
-                f"{percent(min(explained, 1), 0)} of the error. If it is known only after the outcome, leave it out "
-                "with exclude= (--exclude)."
+                f"{feature.column.name} all but equals {sample.target.name}. If it is known only after the outcome, "
+                "leave it out with exclude= (--exclude)."
             )
             notes.append(Note(text, "leak", severity="caution"))
     return notes

@@ -38,6 +38,12 @@ def bin_by_rank(values: Floats, frequency: Floats | None, intervals: int, keep_f
     return Bins(interval_of(values, tops[:-1], len(tops)), tops, ordered[starts])
 
 
+def running_cases(cases: Floats, rows: float | None = None) -> Floats:
+    """From 0. Weights are put on the scale of their `rows`, and rounded, so that equal ones rank as none would."""
+    below = np.append(0, cases.cumsum())
+    return below if rows is None or not below[-1] else (below * (rows / below[-1])).round(6)
+
+
 def bin_starts(ordered: Floats, below: Floats | None, intervals: int | None, keep_few_apart: bool = True) -> Ints:
     """Where each bin but the first starts among sorted values. `below` is the running frequency, from 0."""
     changes = ordered[1:] != ordered[:-1]

@@ -32,6 +32,8 @@ class Roles(msgspec.Struct, frozen=True, omit_defaults=True):
     orders: dict[str, tuple[str, ...]] = {}
     frequency: str | None = None
     weight: str | None = None
+    second_weight: str | None = None  # a frequency that is no count, by which the weight is multiplied
+    survey: bool = False  # tests and intervals allow for the weight's design effect
     event: str | None = None
     kept: tuple[str, ...] = ()  # named in some other setting, and so never set aside
     others: dict[str, str] = {}  # the columns in the roles that an outcome declares
@@ -43,7 +45,7 @@ class Roles(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def weights(self) -> list[str]:
-        return [name for name in (self.frequency, self.weight) if name is not None]
+        return [name for name in (self.frequency, self.weight, self.second_weight) if name is not None]
 
     @property
     def nominal(self) -> list[str]:
@@ -98,19 +100,9 @@ def declare(
     for name in special:
         if special.count(name) > 1 or name in (chosen or ()):
             raise SegmentError(f"{name!r} has two roles. A target, a weight and a predictor must be different columns.")
-    event = None if event is None else label_of(event)
-    return Roles(
-        target,
-        chosen,
-        resolve_names(table, exclude),
-        levels,
-        orders,
-        frequency,
-        weight,
-        event,
-        resolve_names(table, kept),
-        {role.name: name for role, name in by_role.items()},
-    )
+    roles = Roles(target, chosen, resolve_names(table, exclude), levels, orders, frequency, weight)
+    event, named = None if event is None else label_of(event), {role.name: name for role, name in by_role.items()}
+    return msgspec.structs.replace(roles, event=event, kept=resolve_names(table, kept), others=named)
 
 
 def level_keywords(given: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import polars as pl
 from segment.base.arrays import Array, Flags, Floats, Ints, looked_up, tally
 from segment.base.errors import SegmentError
 from segment.base.notes import Note
-from segment.base.wording import counted, listed
+from segment.base.wording import count, counted, listed
 from segment.columns.column import Column
 from segment.columns.encoding import Feature
 from segment.columns.roles import Roles, SetAside
@@ -50,6 +50,7 @@ class Sample:
     rows: Ints | None = None  # where its rows are in the table, if it does not hold them all
     others: dict[str, Feature] = field(default_factory=dict)  # by the roles that an outcome declares
     whole: Census | None = None  # of lazy data, of which it holds only the first rows
+    fraction: float = 1  # of a fold: its share of the cases that the user's size limits were meant for
 
     @property
     def has_target(self) -> bool:
@@ -81,7 +82,9 @@ class Sample:
         frequency, weight = (None if values is None else values[rows] for values in (self.frequency, self.weight))
         features, others = [f.take(rows) for f in self.features], {r: f.take(rows) for r, f in self.others.items()}
         places = rows if self.rows is None else self.rows[rows]
-        return type(self)(features, self.target, self.outcome[rows], frequency, weight, places, others)
+        return type(self)(
+            features, self.target, self.outcome[rows], frequency, weight, places, others, None, self.fraction
+        )
 
 
 class Omissions(msgspec.Struct, frozen=True):
@@ -99,14 +102,18 @@ class Omissions(msgspec.Struct, frozen=True):
     def cautions(self) -> list[str]:
         return [str(note) for note in self.remarks if note.severity == "caution"]
 
-    def notes(self) -> list[str]:
-        notes = [f"Left out {counted(n, 'row')} with {reason}." for reason, n in self.rows.items()]
+    def _counted(self, min_cell: float) -> list[tuple[str, str]]:
+        few = f"under {count(min_cell)} rows"
+        return [(few if n < min_cell else counted(n, "row"), reason) for reason, n in self.rows.items()]
+
+    def notes(self, min_cell: float = 0) -> list[str]:
+        notes = [f"Left out {rows} with {reason}." for rows, reason in self._counted(min_cell)]
         if self.columns:
             notes.append(f"Set aside {listed((f'{name} ({why})' for name, why in self.columns), most=30)}.")
         return notes
 
-    def table(self) -> pl.DataFrame:
-        rows = [(counted(n, "row"), reason) for reason, n in self.rows.items()] + self.columns
+    def table(self, min_cell: float = 0) -> pl.DataFrame:
+        rows = [*self._counted(min_cell), *self.columns]
         return pl.DataFrame(rows, {"left_out": pl.String, "reason": pl.String}, orient="row")
 
 

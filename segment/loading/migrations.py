@@ -60,6 +60,8 @@ def _tree(model: Any) -> None:
         "plugin": recipe.pop("plugin"),
         "settings": recipe.pop("settings"),
     }
+    bundled = recipe["splitter"]["plugin"] in ("chaid", "quest")
+    recipe["adjusts_p"] = bundled and recipe["splitter"]["settings"].get("adjust") != "none"
     recipe["grower"] = {
         "name": "best_subtree" if options["max_leaves"] else "greedy",
         "plugin": "growers",

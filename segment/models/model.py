@@ -3,7 +3,6 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -12,6 +11,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from segment.base.coarsening import masked
 from segment.base.errors import SegmentError, SegmentWarning, unknown
 from segment.base.files import PathLike, check_destination, format_of
 from segment.base.forks import refuse_if_forked
@@ -92,10 +92,7 @@ class Model(ABC):
         refuse_if_forked()
         if not isinstance(min_cell, int | float | np.number) or not min_cell >= 0:
             raise SegmentError(f"min_cell must be a count, such as 10, not {min_cell!r}.")
-        page = self._page(min_cell)
-        if min_cell and page.reading:
-            page = replace(page, reading=["The notes on reading the file quote its cells, so they are left out."])
-        return page
+        return masked(self._page(min_cell), min_cell) if min_cell else self._page(0)
 
     def _complete(self, data: Data = None) -> None:  # noqa: B027
         """Compute the costly diagnostics that a report shows, if the training data is at hand."""

@@ -7,13 +7,10 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import msgspec
-import numpy as np
 import polars as pl
 
 from segment.base.contents import Contents
 from segment.base.page import Chart, Page, Sheet, claim, grounds_of
-from segment.base.tabulating import masked_rows
-from segment.base.wording import figure
 from segment.models.model import Model
 
 _SHOWN = ("title", "subtitle", "findings", "figures", "parts", "notes", "reading", "settings", "cautions")
@@ -86,54 +83,8 @@ class Result(Model):
         return builders_of(self._result.page().parts)
 
     def _page(self, min_cell: float) -> Page:
-        return masked(self._result.page(), min_cell)
+        return self._result.page()
 
 
 def builders_of(parts: Iterable[Sheet | Chart]) -> dict[str, Callable[[], pl.DataFrame]]:
     return {part.name: partial(getattr, part, "frame") for part in parts if isinstance(part, Sheet)}
-
-
-def masked(page: Page, min_cell: float) -> Page:
-    """Without whatever shows single rows or gives a small count away, and with small groups' figures blanked."""
-    if not min_cell:
-        return page
-    parts: list[Sheet | Chart] = []
-    withheld: list[str] = []
-    small: list[Sheet | Chart] = []
-    for part in page.parts:
-        if part.least is not None and part.least < min_cell:
-            withheld.append(part.title)
-            small.append(part)
-        elif not part.rows:
-            parts.append(shown := _masked_sheet(part, min_cell) if isinstance(part, Sheet) else part)
-            if isinstance(shown, Sheet) and shown.hidden:
-                small.append(part)
-    names, quotes = {part.name for part in small}, {text for part in small for text in part.quoted_in}
-
-    def safe(text: str) -> bool:
-        return names.isdisjoint(grounds_of(text)) and text not in quotes
-
-    notes = list(filter(safe, page.notes))
-    notes.append(f"Counts below {figure(min_cell)} are masked, and whatever shows single rows is left out.")
-    if withheld:
-        notes.append(f"Withheld, since a small count could be worked out: {'; '.join(dict.fromkeys(withheld))}.")
-    if quotes or not all(map(safe, [*page.opening, *page.notes, *page.figures.values()])):
-        notes.append("Findings, figures and notes that rest on a small count are left out.")
-    return replace(
-        page,
-        findings=list(filter(safe, page.findings)),
-        cautions=list(filter(safe, page.cautions)),
-        figures={label: value for label, value in page.figures.items() if safe(label) and safe(value)},
-        parts=parts,
-        notes=notes,
-    )
-
-
-def _masked_sheet(sheet: Sheet, min_cell: float) -> Sheet:
-    if not sheet.counts:
-        return sheet
-    cells = np.nan_to_num(sheet.frame.select(sheet.frame[name] for name in sheet.counts).to_numpy().astype(float))
-    hidden = np.flatnonzero(masked_rows(cells, min_cell))
-    figures = [series for series in sheet.frame.get_columns()[1:] if series.dtype.is_numeric()]
-    blanked = sheet.frame.with_columns(series.clone().scatter(hidden, None) for series in figures)
-    return replace(sheet, frame=blanked, hidden=[*sheet.hidden, *hidden.tolist()])

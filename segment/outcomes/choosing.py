@@ -11,7 +11,7 @@ from segment.base.wording import listed
 from segment.columns.column import Column
 from segment.columns.sample import Sample
 from segment.outcomes.response import Response, Setup
-from segment.outcomes.totals import Summary, Totals
+from segment.outcomes.totals import Totals
 from segment.registry.catalog import current
 from segment.registry.configured import reconfigure, settings_for
 from segment.registry.contracts import Outcome, Role
@@ -38,10 +38,17 @@ class OutcomeRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return response
 
 
-def rooted(response: Response, root: Summary) -> Response:
+def rooted(response: Response, root: Totals) -> Response:
     response = copy(response)
-    response.root = Totals.of([root])
+    response.root = root
     return response
+
+
+def weight_notes(setup: Setup) -> list[str]:
+    tests = "allow for the design effect" if setup.survey else "ignore the design effect, so they are too confident"
+    return [
+        f"Estimates and shares are weighted, and counts of cases are not. Tests and intervals {tests}."
+    ] * setup.weighted
 
 
 def installed() -> list[Outcome]:
@@ -76,10 +83,10 @@ class OutcomeKeywords:
     def others(self) -> dict[Role, str]:
         return {self.roles[role]: column for role, column in self.columns.items()}
 
-    def choose(self, sample: Sample, event: int | None) -> OutcomeRecord:
+    def choose(self, sample: Sample, event: int | None, survey: bool, assumed: bool = False) -> OutcomeRecord:
         target, given = sample.target, dict(self.settings)
         columns = {"target": target} | {role: feature.column for role, feature in sample.others.items()}
-        setup = Setup(columns, event, sample.weight is not None)
+        setup = Setup(columns, event, sample.weight is not None, survey, assumed)
         fitting = [each.name for each in self.candidates if target.level in each.targets]
         if not fitting:
             levels = listed(dict.fromkeys(level for each in self.candidates for level in each.targets), "or")

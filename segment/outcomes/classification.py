@@ -8,7 +8,6 @@ import polars as pl
 from segment.base.arrays import Floats
 from segment.base.page import Sheet
 from segment.base.tabulating import whole_counts
-from segment.base.wording import figure
 from segment.columns.column import Column
 
 LABELS = {
@@ -93,7 +92,7 @@ def classification_frame(table: Floats, classes: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame([pl.Series("actual", classes), *columns, pl.Series("correct", correct, nan_to_null=True)])
 
 
-def classification_sheet(table: Floats, classes: Sequence[str], about: str, min_cell: float = 0) -> Sheet:
+def classification_sheet(table: Floats, classes: Sequence[str], about: str, rows: str = "") -> Sheet:
     """A classification table for a report.
 
     Parameters
@@ -104,30 +103,14 @@ def classification_sheet(table: Floats, classes: Sequence[str], about: str, min_
         Their names.
     about : str
         The table's caption.
-    min_cell : float, default 0
-        Counts between 0 and this are masked, and the rest are rounded to a multiple of it.
+    rows : str, optional
+        Which rows it is of, for its title: "training rows", say.
 
     Examples
     --------
     >>> plugin.classification_sheet(np.array([[8.0, 2], [1, 9]]), ["no", "yes"], "Training rows.").frame.columns
     ['actual', 'predicted_no', 'predicted_yes', 'correct']
     """
-    if min_cell:
-        about += f" Counts are rounded to the nearest {figure(min_cell)}, so that masked ones cannot be worked out."
-        small = (table > 0) & (table < min_cell)
-        table = np.where(small, np.nan, np.round(table / min_cell) * min_cell)
-    frame = classification_frame(table, classes)
-    headings = {"actual": "Actual", **{f"predicted_{name}": f"Predicted {name}" for name in classes}}
-    hidden = np.flatnonzero(np.isnan(table).any(1)).tolist()
-    headings |= {"correct": "Correct"}
-    return Sheet(
-        "classification",
-        "Classification",
-        frame,
-        about,
-        ["correct"],
-        headings,
-        printed=True,
-        hidden=hidden,
-        counts=[] if min_cell else frame.columns[1:-1],
-    )
+    frame, title = classification_frame(table, classes), f"Classification ({rows})" if rows else "Classification"
+    headings = {"actual": "Actual", **{f"predicted_{n}": f"Predicted {n}" for n in classes}, "correct": "Correct"}
+    return Sheet("classification", title, frame, about, ["correct"], headings, printed=True, counts=frame.columns[1:-1])

@@ -48,11 +48,6 @@ class Ranking(NamedTuple):
         hits, taken, others = hits / hits[-1], taken / taken[-1], others / others[-1]
         return cls(np.interp(GRID, taken, hits), np.interp(GRID, others, hits), float(np.trapezoid(hits, others)))
 
-    def coarse(self) -> "Ranking":
-        """By tenths and whole percents, so that the curves cannot be read back into counts."""
-        gains, roc = (np.interp(GRID, GRID[::10], curve[::10].round(2)) for curve in (self.gains, self.roc))
-        return Ranking(gains, roc, round(self.auc, 2))
-
     @classmethod
     def mean(cls, rankings: Sequence["Ranking"]) -> "Ranking":
         """Folds are averaged, not pooled: two models' scores are not on quite the same scale."""
@@ -60,7 +55,7 @@ class Ranking(NamedTuple):
         return cls(gains, roc, float(auc))
 
 
-def curve_charts(rankings: Mapping[str, Ranking], outcome: str) -> list[Chart]:
+def curve_charts(rankings: Mapping[str, Ranking], outcome: str, whole: str = "cases") -> list[Chart]:
     """The gains, lift and ROC charts.
 
     Parameters
@@ -69,6 +64,8 @@ def curve_charts(rankings: Mapping[str, Ranking], outcome: str) -> list[Chart]:
         A line for each, by name.
     outcome : str
         The event, in words.
+    whole : str, default "cases"
+        What the shares are of.
 
     Examples
     --------
@@ -78,12 +75,12 @@ def curve_charts(rankings: Mapping[str, Ranking], outcome: str) -> list[Chart]:
     """
     if not rankings:
         return []
-    grid, taken = GRID.tolist(), "Share of cases, likeliest first"
+    grid, taken = GRID.tolist(), f"Share of {whole}, likeliest first"
     chance, level = (Series("Chance", [0.0, 1.0], [start, 1.0], reference=True) for start in (0.0, 1.0))
     gains = [Series(name, grid, ranking.gains.tolist()) for name, ranking in rankings.items()]
     lift = [Series(name, grid[1:], (ranking.gains[1:] / GRID[1:]).tolist()) for name, ranking in rankings.items()]
     roc = [Series(name, [0.0, *grid], [0.0, *ranking.roc.tolist()]) for name, ranking in rankings.items()]
-    reached = f"How many of those with {outcome} you reach, by how many cases you contact."
+    reached = f"How many of those with {outcome} you reach, by how many you contact."
     better = "How many times better that is than choosing at random."
     area = "The area under this curve (AUC) is 0.5 for chance and 1 for a perfect ranking."
     return [

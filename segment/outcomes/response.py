@@ -1,5 +1,6 @@
 """The contract of an outcome. Trees, bins and engines know an outcome only through it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ import polars as pl
 
 from segment.base.arrays import Array, Flags, Floats, Ints
 from segment.base.errors import SegmentError
-from segment.base.page import Chart, Sheet
+from segment.base.page import Chart, Sheet, Sketch
 from segment.base.tabulating import frame_of
 from segment.base.wording import figure, percent
 from segment.columns.column import Column
@@ -34,6 +35,10 @@ class Setup(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
         The code of the target's category of interest; None for a continuous target.
     weighted : bool
         Whether there are case weights.
+    survey : bool
+        Whether they are survey weights, so that tests and intervals must allow for their design effect.
+    event_assumed : bool
+        The user named no event for a tree, and the core took the rarest class.
 
     Examples
     --------
@@ -45,6 +50,8 @@ class Setup(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     columns: dict[str, Column]
     event: int | None = None
     weighted: bool = False
+    survey: bool = False
+    event_assumed: bool = False
 
 
 class HeldOut(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -62,6 +69,10 @@ class HeldOut(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         What `Response.assess` returned.
     notes : list of str
         On reading the test sample.
+    cells : list
+        Each node's held-out sums, about the root's centre.
+    found_again : list
+        The share of regrown trees that set much the same cases apart.
 
     Examples
     --------
@@ -79,6 +90,8 @@ class HeldOut(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     recurrence: list[float | None] = []
     figures: dict[str, Any] = {}
     notes: list[str] = []
+    cells: list[list[float]] = []
+    found_again: list[float] = []
 
     @property
     def method(self) -> str:
@@ -92,17 +105,13 @@ class Segments(NamedTuple):
     Parameters
     ----------
     frame : DataFrame
-        Their `node`, `rule` and `n`, where `n` is null if it is masked.
+        Their `node`, `rule` and `n`.
     totals : Totals
-        Their sums.
-    hidden : array of bool
-        Those whose figures are masked, and must not be shown. They come last.
-    overall : float
-        The estimate for all rows, or NaN if that is masked.
+        Their sums. Under a mask these are stand-ins, and the core marks the sheets and figures as approximate.
+    about : str
+        "about " if they are stand-ins, for a finding to put before its figures; otherwise empty.
     min_cell : float
         The smallest count that may be shown.
-    coarse : bool
-        Whether any node is masked, so that an exact figure for the whole tree could give it away.
     held_out : HeldOut or None
         If the tree has been validated.
 
@@ -110,16 +119,14 @@ class Segments(NamedTuple):
     --------
     >>> def describe(segments):
     ...     return plugin.Account(findings=[f"There are {segments.frame.height} segments."])
-    >>> describe(plugin.Segments(pl.DataFrame({"node": [1, 2]}), None, None, 0.2, 0, False, None)).findings
+    >>> describe(plugin.Segments(pl.DataFrame({"node": [1, 2]}), None, "", 0, None)).findings
     ['There are 2 segments.']
     """
 
     frame: pl.DataFrame
     totals: Totals
-    hidden: Flags
-    overall: float
+    about: str
     min_cell: float
-    coarse: bool
     held_out: HeldOut | None
 
 
@@ -176,6 +183,8 @@ class Response(ABC):
         Whether `rows["centre"]` should be near each node's estimate, so that sums about it keep their precision.
     loss_name, loss_is_share : str, bool
         How the mean loss is labelled and shown.
+    sketch : {"parts", "scale", "bars", "curve"}
+        How the shares from `boxes` are drawn: as the parts of one bar, unordered or in order; a bar each; or heights.
     name : str
         The outcome's, which the core sets.
     root : Totals
@@ -195,6 +204,7 @@ class Response(ABC):
     centred = False
     loss_name = "Mean loss"
     loss_is_share = False
+    sketch: Sketch = "parts"
     name: str
     root: Totals
 
@@ -226,28 +236,45 @@ class Response(ABC):
         """The ends of the estimate's 95% interval."""
         return np.full(len(totals), np.nan), np.full(len(totals), np.nan)
 
+    def size(self, totals: Totals) -> Floats:
+        """What a node's share of the whole, and its mean loss, are reckoned by: its cases, or its weight."""
+        return totals.n
+
+    def effective_n(self, totals: Totals) -> Floats:
+        """The unweighted cases that would tell as much."""
+        return totals.n
+
+    def risk(self, losses: Floats, whole: Totals) -> tuple[float, float]:
+        """The mean loss and its standard error, from the summed loss and summed squared loss of one node's rows."""
+        size = self.size(whole)[0]
+        risk = float(losses[0] / size)
+        return risk, math.sqrt(max(losses[1] / size - risk**2, 0) / self.effective_n(whole)[0])
+
+    def log_loss(self, fitted: Totals, actual: Totals) -> Floats | None:
+        """Like `loss`, for pruning a tree whose splits change the estimates and not the decisions."""
+        return None
+
     def deviance(self, totals: Totals) -> Floats:
         """Each node's lack of fit, which `max_leaves` minimizes."""
         return self.loss(totals, totals)[:, 0]
 
     def impurity(self, totals: Totals) -> Floats:
         """What a column's importance is the fall in, for each training case."""
-        return np.asarray(self.deviance(totals) / self.root.n[0])
+        return np.asarray(self.deviance(totals) / self.size(self.root)[0])
 
     def is_pure(self, totals: Totals) -> Flags:
         """Whether every row of a node has the same outcome, so that no split could help."""
         return np.zeros(len(totals), bool)
 
-    def counts_to_mask(self, totals: Totals) -> Floats:
-        """An array (nodes, any) of the counts that `min_cell` must protect.
+    def protected(self) -> Ints | None:
+        """For each stratum, the number of the count that `min_cell` protects it in; None if it cannot be masked.
 
-        By default, the cases in each stratum. With a categorical target any sum may count events, so each sum is
-        protected too, and what it leaves of its stratum.
+        Masking scales whole strata, so whatever counts people must be one. By default each is a count of its own,
+        unless the target is categorical and terms are summed, since those may count events.
         """
-        cases = totals.cells[:, : self.strata]
-        if not self.target.is_categorical:
-            return cases
-        return np.hstack([totals.cells, np.tile(cases, totals.cells.shape[1] // self.strata) - totals.cells])
+        weights = self.setup.weighted + self.setup.survey
+        sums = self.root.cells.shape[1] // self.strata - 1
+        return None if self.target.is_categorical and sums > weights else np.arange(self.strata)
 
     def predictions(self, totals: Totals) -> pl.DataFrame:
         """What `predict` gives a row in each node. It is saved, so a tree scores without this plugin."""
@@ -259,6 +286,7 @@ class Response(ABC):
             self.target.level,
             0,
             weighted=self.setup.weighted,
+            survey=self.setup.survey,
             outcome=self.name,
             strata=self.strata,
             association=self.association,
@@ -280,23 +308,34 @@ class Response(ABC):
     @property
     def caption(self) -> str:
         """What a picture's colours stand for."""
-        return f"{self.measure.capitalize()} {self.subject}"
+        return f"{self.label.capitalize()} {self.subject}"
 
     @property
     def shares(self) -> list[str]:
         """The columns of its tables that are shown as percentages."""
-        return [self.measure, "low", "high", f"held_out_{self.measure}"] if self.is_share else []
+        own = [self.measure, "low", "high"] if self.is_share else []
+        return ["share", *own, *(f"held_out_{name}" for name in own)]
 
     def show(self, value: float, digits: int = 1) -> str:
         """An estimate in words."""
-        return "masked" if np.isnan(value) else percent(value, digits) if self.is_share else figure(value)
+        return "unknown" if np.isnan(value) else percent(value, digits) if self.is_share else figure(value)
 
-    def overall(self, value: float) -> str:
-        """The finding about all the rows."""
-        return f"Overall, the {self.measure} of {self.subject} is {self.show(value, 0)}."
+    @property
+    def label(self) -> str:
+        """The measure in prose."""
+        return self.measure.replace("_", " ")
+
+    @property
+    def whole(self) -> str:
+        """What a share of its `size` is a share of."""
+        return "the weight" if self.setup.weighted else "cases"
+
+    def overall(self, estimate: str) -> str:
+        """The finding about all the rows, given their estimate in words."""
+        return f"Overall, the {self.label} of {self.subject} is {estimate}."
 
     def columns(self, totals: Totals, table: Literal["nodes", "segments", "bins"]) -> pl.DataFrame:
-        """Its columns in one of the core's tables. The core blanks the rows that are masked."""
+        """Its columns in one of the core's tables. Each row may depend only on its own sums and `root`."""
         low, high = self.interval(totals)
         ends = {} if type(self).interval is Response.interval else {"low": low, "high": high}
         return frame_of(**{self.measure: self.estimate(totals)}, **ends)
@@ -305,7 +344,7 @@ class Response(ABC):
         """Each pictured node's labelled figures, and the shares of its bar. Estimates span `low` to `high`."""
         start, end = min(low, 0), max(high, 0)
         filled = [(value, (value - start) / (end - start) if end > start else 0.0) for value in self.estimate(totals)]
-        return [([(self.measure, self.show(value))], [float(share), float(1 - share)]) for value, share in filled]
+        return [([(self.label, self.show(value))], [float(share), float(1 - share)]) for value, share in filled]
 
     def describe(self, segments: Segments) -> Account:
         """Figures, tables and charts of its own, for a tree."""

@@ -110,6 +110,8 @@ def peers(
         Positive weights, as {column: weight}.
     exclude, nominal, ordinal, continuous : optional
         Columns to leave out, and columns' levels, as for `tree`.
+    between, frequency
+        Refused, since peers are single rows.
     sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
         How the data is read, as for `read`.
     **settings

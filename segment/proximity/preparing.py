@@ -13,7 +13,6 @@ from segment.base.wording import quoted
 from segment.columns.encoding import floats_of
 from segment.columns.roles import Roles, SetAside, advice
 from segment.columns.sample import Omissions, Sample
-from segment.columns.screening import is_identifier
 from segment.io.table import Table
 from segment.proximity.metric import FittedMetric
 from segment.proximity.space import Space, is_number, learn_space, level_rule
@@ -121,7 +120,7 @@ def prepare(
             f"{method if takes != 'measure' else measure.method.name} needs numbers, but {quoted(text)} "
             f"{'hold' if len(text) > 1 else 'holds'} categories. Leave them out with exclude=, or use {instead}."
         )
-    names = _names(table, sample, label, omissions.columns)
+    names = None if label is None else table.frame[label][slice(None) if sample.rows is None else sample.rows]
     if encoding == "table":
         return _from_table(sample, omissions, measure, names)
     weights = {table.resolve(name): weight for name, weight in (options.weights or {}).items()}
@@ -149,15 +148,6 @@ def side_points(
     features = draw_sample(part, own, level_of=level_rule("design"), keep_blank_rows=True)[0].features
     space = learn_space(features, "design", None)
     return space, space.points(features)
-
-
-def _names(table: Table, sample: Sample, label: str | None, set_aside: list[SetAside]) -> pl.Series | None:
-    """The column that was named for it, or else the first identifier that is text."""
-    found = (name for name, _ in set_aside if table.frame[name].dtype == pl.String and is_identifier(table.frame[name]))
-    label = label or next(found, None)
-    return (
-        None if label is None else table.frame[label] if sample.rows is None else table.frame[label].gather(sample.rows)
-    )
 
 
 def _without_names(table: Table, roles: Roles, label: str | None) -> Roles:

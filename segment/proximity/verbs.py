@@ -240,6 +240,8 @@ def silhouette(data: Data, labels: Any, columns: Names = None, **settings: Unpac
         How numbers are put on one scale. None and False mean "none".
     weights : dict, optional
         Positive weights, as {column: weight}.
+    between : {"rows"}
+        A silhouette is of rows.
     exclude, nominal, ordinal, continuous, frequency : optional
         Columns to leave out, columns' levels, and a column of case counts, as for `tree`.
     sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional

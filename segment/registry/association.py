@@ -60,6 +60,10 @@ class Association(ABC):
     def test(self, cells: Floats) -> Significance:
         """For an array of shape (columns, groups, tables), so that `n, events = cells` unpacks the columns."""
 
+    def effective(self, cells: Floats) -> Floats:
+        """For cells laid out as in `test`: the unweighted ones that would tell as much as these do."""
+        return cells
+
     def run(self, cells: Floats) -> Significance:
         """For a stack of tables, of shape (tables, groups, columns)."""
         return self.test(np.ascontiguousarray(cells.T))

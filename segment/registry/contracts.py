@@ -80,6 +80,10 @@ class Splitter(Method):
         Whether case weights shape its splits.
     merit_is_importance : bool
         Otherwise importance is the fall in impurity.
+    adjusts_p : callable
+        (settings) -> whether its `log_p` is corrected for the search, and so is printed as "adj. p".
+    literal_weights : callable
+        (settings) -> whether weights are taken as SPSS takes them: with no design effect, and fractions as counts.
 
     Examples
     --------
@@ -100,6 +104,8 @@ class Splitter(Method):
     works_on_bins: bool = False
     takes_weights: bool = True
     merit_is_importance: bool = False
+    adjusts_p: Callable[[Any], bool] = lambda settings: False
+    literal_weights: Callable[[Any], bool] = lambda settings: False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -42,6 +42,8 @@ class Task:
         The groups, such as classes or arms, in which the outcome counts cases.
     association : callable or None
         (name of a test) -> the outcome's `Association`.
+    survey : bool
+        Whether the case weights are survey weights, whose design effect a test must allow for.
 
     Examples
     --------
@@ -61,6 +63,7 @@ class Task:
     outcome: str = ""
     strata: int = 0
     association: Callable[[str], Association] | None = None
+    survey: bool = False
 
     @property
     def counted(self) -> int:
@@ -85,7 +88,8 @@ class CountTable:
         A row for each category that is present, in order. The columns add up when rows are merged. For classes they are
         the count of each class, followed, if there are case weights, by the weighted counts. For a continuous target
         they are the count, the summed weight, and the weighted sum and sum of squares of the target about the node's
-        mean. Other outcomes lay them out as `segment.plugin.Terms` says.
+        mean. With survey weights, the weighted columns then come again with the weights squared. Other outcomes
+        lay them out as `segment.plugin.Terms` says.
     ordered : bool
         Only neighbouring categories may share a group.
     floating : bool
@@ -115,6 +119,15 @@ class CountTable:
     def counts(self) -> Floats:
         """Categories by classes."""
         return self.cells[:, : self.task.classes]
+
+    @property
+    def weighted(self) -> Floats:
+        """For classes or amounts: the cells as they are laid out without weights, with weight in place of cases."""
+        classes = self.task.classes
+        if not self.task.weighted:
+            return self.cells
+        weighted = self.cells[:, classes : 2 * classes] if classes else self.cells[:, [1, 1, 2, 3]]
+        return np.asarray(weighted * self.n.sum() / weighted[:, : classes or 1].sum())
 
     @property
     def means(self) -> Floats:
@@ -189,7 +202,7 @@ class Distribution:
     values : array of shape (rows,)
         Each row's largest value, rising; or a category's number.
     n : array of shape (rows,)
-        Each row's cases.
+        Each row's cases; or its weight, on the same scale.
     table : CountTable
         The outcome in each row. Without a target, all cases are of one class.
     event : int or None

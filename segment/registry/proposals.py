@@ -45,7 +45,7 @@ class Proposal(NamedTuple):
     statistic, statistic_name, df, df2 : optional
         The test, which is only shown.
     log_p : float, optional
-        The natural logarithm of the adjusted p-value, which is only shown.
+        The natural logarithm of the p-value, which is only shown.
     stop : Stop, optional
         The node stays a leaf if this proposal wins.
 

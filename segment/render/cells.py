@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from segment.base.page import MASKED, Sheet
+from segment.base.page import IN_WORDS, MASKED, Sheet
 from segment.base.wording import figure, percent
 
 
@@ -17,7 +17,7 @@ class Grid(NamedTuple):
 def grid_of(sheet: Sheet, most_rows: int) -> Grid:
     headings = sheet.headings or {name: name for name in sheet.frame.columns}
     frame, hidden = sheet.frame.select(sheet.frame[name] for name in headings), set(sheet.hidden)
-    numeric = [dtype.is_numeric() for dtype in frame.dtypes]
+    numeric = [dtype.is_numeric() or dtype == IN_WORDS for dtype in frame.dtypes]
     rows = [
         [
             MASKED if value is None and i in hidden and number else _cell(value, name, name in sheet.percent)

@@ -31,9 +31,19 @@ def series_colour(place: int) -> str:
     return LINE if place < 0 else SERIES[place % len(SERIES)]
 
 
+def bar_colours(parts: int, sketch: str) -> list[str]:
+    """A scale runs from white to the darkest."""
+    if sketch != "scale":
+        return list(BAR if sketch == "parts" else BAR[::3])
+    return [_blended((0xFF, 0xFF, 0xFF), (0x1F, 0x29, 0x33), part / max(parts - 1, 1)) for part in range(parts)]
+
+
+def _blended(start: tuple[int, ...], end: tuple[int, ...], strength: float) -> str:
+    return "#" + "".join(f"{round(a + (b - a) * strength):02x}" for a, b in zip(start, end, strict=True))
+
+
 def tone_colour(tone: float | None) -> str:
     """Blue below the overall level and orange above it; grey where it is masked."""
     if tone is None:
         return FAINT
-    end, strength = _HIGH if tone > 0 else _LOW, min(abs(tone), 1)
-    return "#" + "".join(f"{round(a + (b - a) * strength):02x}" for a, b in zip(_MIDDLE, end, strict=True))
+    return _blended(_MIDDLE, _HIGH if tone > 0 else _LOW, min(abs(tone), 1))

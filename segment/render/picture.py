@@ -4,7 +4,7 @@ import html
 import math
 import os
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
@@ -14,13 +14,14 @@ import pygraphviz
 
 from segment.base.errors import SegmentError, unknown
 from segment.base.files import PICTURE_FORMATS, PathLike, format_of, replacing
-from segment.base.page import Box, Diagram
+from segment.base.page import Box, Diagram, Sketch
 from segment.base.wording import shortened
-from segment.render.colours import BAR, FAINT, INK, LINE, MUTED, tone_colour
+from segment.render.colours import BAR, FAINT, INK, LINE, MUTED, bar_colours, tone_colour
 from segment.render.text import printable
 
 FONT = "Helvetica,Arial,sans-serif"
 _BAR_WIDTH = 116
+_CURVE_HEIGHT = 30
 _LABEL_LETTERS = 18
 _MOST_LEAVES_ACROSS = 8  # more than this cannot be read side by side on a page
 _MOST_BOXES = 2_000
@@ -88,7 +89,7 @@ def as_dot(diagram: Diagram, layout: str = "auto", depth: int | None = None) -> 
         labels = {box.id: (box, _branch(box.short_branch)) for box in level}
         widest = max(label_width(line) for _, label in labels.values() for line in label.split("<BR/>"))
         for box, label in labels.values():
-            body = _node(box, continues=bool(box.split_by) and box.id not in parents)
+            body = _node(box, diagram.sketch, continues=bool(box.split_by) and box.id not in parents)
             if box.parent is not None:
                 graph.edge(str(box.parent), str(box.id))
                 body = _behind_label(label, body, widest + 10 if sideways else None)
@@ -126,7 +127,7 @@ def _pair(left: str, right: str) -> str:
     return f'<TR><TD ALIGN="LEFT" BALIGN="LEFT">{left}</TD><TD ALIGN="RIGHT">{right}</TD></TR>'
 
 
-def _node(box: Box, continues: bool) -> str:
+def _node(box: Box, sketch: Sketch, continues: bool) -> str:
     rows = [
         _pair(f'<FONT POINT-SIZE="9">Node {box.id}</FONT>', f'<FONT POINT-SIZE="9">n = {label_text(box.size)}</FONT>')
     ]
@@ -134,9 +135,7 @@ def _node(box: Box, continues: bool) -> str:
     rows.append(_pair(f"<B>{label_text(label, 18)}</B>", f"<B>{label_text(value)}</B>"))
     small = '<FONT POINT-SIZE="9">{}</FONT>'.format
     rows += [_pair(small(label_text(label, 22)), small(label_text(value))) for label, value in others]
-    widths = [(round(share * _BAR_WIDTH), colour) for share, colour in zip(box.shares, BAR, strict=False)]
-    if cells := "".join(f'<TD WIDTH="{w}" HEIGHT="6" BGCOLOR="{colour}"></TD>' for w, colour in widths if w):
-        rows.append(f'<TR><TD COLSPAN="2">{_table([f"<TR>{cells}</TR>"], 1, 0)}</TD></TR>')
+    rows += [f'<TR><TD COLSPAN="2">{table}</TD></TR>' for table in _sketched(box.shares, sketch) if box.shares]
     parts = [f'<TR><TD BGCOLOR="{tone_colour(box.tone)}">{_table(rows, 0, 0)}</TD></TR>']
     if box.split_by:
         figures = [", ".join(box.evidence[:-1]), box.evidence[-1]] if len(box.evidence) > 1 else list(box.evidence)
@@ -147,6 +146,23 @@ def _node(box: Box, continues: bool) -> str:
         ]
         parts.append(f'<TR><TD BGCOLOR="white">{_table(split, 0, 0)}</TD></TR>')
     return _table(parts, 1, 3)
+
+
+def _sketched(shares: Sequence[float], sketch: Sketch) -> list[str]:
+    def cell(width: float, height: float, colour: str) -> str:
+        size = f'FIXEDSIZE="TRUE" WIDTH="{round(width)}" HEIGHT="{round(height)}"'
+        return f'<TD {size} VALIGN="BOTTOM" BGCOLOR="{colour}"></TD>' if round(width) and round(height) else ""
+
+    colours = bar_colours(len(shares), sketch)
+    if sketch == "curve":  # Graphviz draws no lines inside a label, so the area under it is made of thin columns
+        heights = [round(share * _CURVE_HEIGHT) for share in shares]
+        parts = ([(_CURVE_HEIGHT - height, BAR[1]), (height, BAR[0])] for height in heights)
+        columns = ([f"<TR>{cell(_BAR_WIDTH // len(shares), *part)}</TR>" for part in each if part[0]] for each in parts)
+        return [_table([f"<TR>{''.join(f'<TD>{_table(column, 0, 0)}</TD>' for column in columns)}</TR>"], 1, 0)]
+    pairs = list(zip(shares, colours, strict=False))
+    bars = [[pair, (1 - pair[0], BAR[1])] for pair in pairs] if sketch == "bars" else [pairs]
+    drawn = ("".join(cell(share * _BAR_WIDTH, 6, colour) for share, colour in bar) for bar in bars)
+    return [_table([f"<TR>{cells}</TR>"], 1, 0) for cells in drawn if cells]
 
 
 def _table(rows: list[str], border: int, padding: int) -> str:

@@ -96,7 +96,7 @@ class Counter(ABC):
 
     def terms(self, roles: Mapping[str, Any], weight: Any, centre: Any) -> Terms:
         given = {**roles, "weight": 1 if weight is None else weight, "centre": centre}
-        return self.response.terms(given) if self.response else Terms()
+        return self.response.terms(given) if self.response else Terms([] if weight is None else [weight])
 
     def addends_at(self, rows: Ints | None, centre: Any, in_full: bool) -> tuple[Any, list[Any], list[int]]:
         """For some rows of the sample, or all: their strata, and what `Terms.addends` gives."""

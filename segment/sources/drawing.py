@@ -45,6 +45,26 @@ def source_of(data: Data, options: ReadOptions) -> Source:
     return Source(load_table(data, options))
 
 
+def with_survey_weights(source: Source, roles: Roles) -> tuple[Roles, list[str]]:
+    """A frequency that is not a whole number is no count, and becomes the weight. With the roles, a note if it did."""
+    name = roles.frequency
+    if name is None or source.holds_counts(_weights(source, name)):
+        return msgspec.structs.replace(roles, survey=roles.weight is not None), []
+    note = (
+        f"{name} holds fractions, so it was taken as a survey weight, and each row is one case. For a table of "
+        'weighted counts, round them, or use CHAID with adjust="spss".'
+    )
+    return msgspec.structs.replace(roles, frequency=None, weight=name, second_weight=roles.weight, survey=True), [note]
+
+
+def _weights(source: Source, name: str) -> Feature:
+    settle(source.table, [name])
+    weights = learn(source.frame[name], "continuous", source.table.reading(name))
+    if weights.column.is_temporal or np.isinf(weights.values()).any():
+        raise SegmentError(f"The weights in {name!r} must be finite numbers. Correct them, or choose another column.")
+    return weights
+
+
 def draw_sample(
     data: Table | Source,
     roles: Roles,
@@ -78,7 +98,7 @@ def draw_sample(
 
     used = [*roles.outcome.values(), *predictors]
     notes = [*table.all_notes(used), *(note for name in used for note in source.held[name].notes)]
-    if table.weight and table.weight == roles.frequency:
+    if table.weight and table.weight in roles.weights:
         text = f"Cases are weighted by {table.weight}, as the SPSS file declares. To count each row once, add "
         notes.append(Note(text + "unweighted=True (--unweighted).", "weight", severity="caution"))
     sample = replace(source.sample(roles, list(predictors)), whole=None if source.in_memory else census)
@@ -89,7 +109,11 @@ def conform_sample(
     table: Table, roles: Roles, outcome: Mapping[str, Column], columns: list[Column]
 ) -> tuple[Sample, dict[str, int]]:
     """Encode a test table as training was encoded. It needs no weights, but those that it has are used."""
-    weights = {role: name and table.match(name) for role in ("frequency", "weight") if (name := getattr(roles, role))}
+    weights = {
+        role: name and table.match(name)
+        for role in ("frequency", "weight", "second_weight")
+        if (name := getattr(roles, role))
+    }
     source, roles = Source(table), msgspec.structs.replace(roles, **weights)
     for column in (*outcome.values(), *columns):
         source.hold(feature := conform(column, table))
@@ -142,12 +166,7 @@ def _usable_rows(source: Source, roles: Roles) -> Census:
             raise SegmentError(f"The target {name!r} holds infinite, huge or tiny values. Blank or rescale them.")
         source.require(f"no value for {name}", [name], partial(_has_any, [column]))
     for name in roles.weights:
-        settle(source.table, [name])
-        source.hold(weights := learn(source.frame[name], "continuous", source.table.reading(name)))
-        if weights.column.is_temporal or np.isinf(weights.values()).any():
-            raise SegmentError(
-                f"The weights in {name!r} must be finite numbers. Correct them, or choose another column."
-            )
+        source.hold(_weights(source, name))
         source.require(f"a missing, zero or negative {name}", [name], partial(lambda name, rows: rows[name] > 0, name))
     if not (census := source.census(roles)).rows.any():
         why = listed(f"{n:,} with {reason}" for reason, n in source.left_out.items()) or "it has none"

@@ -6,6 +6,8 @@ take more bits, but only within the buckets that hold a wanted rank. Four scans 
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import mul
 from typing import Any
 
 import narwhals as nw
@@ -14,7 +16,7 @@ import polars as pl
 
 from segment.base.arrays import Flags, Floats
 from segment.base.errors import SegmentError
-from segment.columns.ranks import rank_holders
+from segment.columns.ranks import rank_holders, running_cases
 from segment.sources.backends import Backend
 
 _BITS = (9, 21, 37, 53)
@@ -32,6 +34,7 @@ class Buckets:
     rows: Floats
     cases: Floats
     key: Floats  # of the latest scan; NaN for a bucket from an earlier one
+    weighted: bool  # its cases are weights, on no particular scale
     within: list[tuple[int, list[float]]] = field(default_factory=list)  # the bits and keys that each scan kept to
 
     @property
@@ -40,7 +43,7 @@ class Buckets:
 
     @property
     def below(self) -> Floats:
-        return np.append(0, self.cases.cumsum())
+        return running_cases(self.cases, self.rows.sum() if self.weighted else None)
 
 
 def holding_ranks(buckets: Buckets, intervals: int) -> Flags:
@@ -61,8 +64,9 @@ def _leading(value: Any, bits: int) -> Any:
 
 
 class Histograms:
-    def __init__(self, backend: Backend, frame: Any, names: list[str], frequency: list[str]) -> None:
-        """`frame` holds the columns `names` as floats, and the column of frequencies if there is one."""
+    def __init__(self, backend: Backend, frame: Any, names: list[str], frequency: list[str], weighted: bool) -> None:
+        """`frame` holds the columns `names` as floats, and any that say how much a row counts for."""
+        self.weighted = weighted
         self.backend, self.frame, self.frequency, self.bits = backend, frame, frequency, _BITS[0]
         self.columns = self._scan({name: [] for name in names}, self.bits)
 
@@ -87,7 +91,7 @@ class Histograms:
                     for part in ("low", "high", "rows", "cases", "key")
                 ]
                 order = np.argsort(parts[0])
-                self.columns[name] = Buckets(*(part[order] for part in parts), within[name])  # type: ignore[call-arg, arg-type]
+                self.columns[name] = Buckets(*(part[order] for part in parts), self.weighted, within[name])  # type: ignore[call-arg, arg-type]
         return self.columns
 
     def _scan(self, within: Mapping[str, list[tuple[int, list[float]]]], bits: int) -> dict[str, Buckets]:
@@ -99,7 +103,7 @@ class Histograms:
                 else nw.col(name)
             )
 
-        value, cases = nw.col("value"), nw.col(self.frequency).sum() if self.frequency else nw.len()
+        value, cases = nw.col("value"), reduce(mul, map(nw.col, self.frequency)).sum() if self.frequency else nw.len()
         long = self.frame.select(*map(masked, within), *self.frequency).unpivot(list(within), index=self.frequency)
         grouped = long.filter(~value.is_null()).with_columns(key=_leading(value, bits)).group_by("variable", "key")
         result = self.backend.collect(
@@ -109,4 +113,7 @@ class Histograms:
             raise SegmentError("These columns have too many values to count at once. Use fewer columns or intervals.")
         parts = (result.filter(pl.col("variable") == name).sort("low") for name in within)
         figures = (part.select(pl.col("low", "high", "rows", "cases", "key").cast(pl.Float64)) for part in parts)
-        return {name: Buckets(*own.to_numpy(writable=True).T) for name, own in zip(within, figures, strict=True)}
+        return {
+            name: Buckets(*own.to_numpy(writable=True).T, self.weighted)  # type: ignore[call-arg]
+            for name, own in zip(within, figures, strict=True)
+        }

@@ -143,7 +143,7 @@ class LazySource(Source):
                 _FEW if roles.levels.get(name, "continuous") == "continuous" else MOST_CATEGORIES
             )
             flags = np.full(len(buckets.low), few)
-            intervals, points = ranks(name) if ranks else (1, ())
+            intervals, points, _ = ranks(name) if ranks else Ranks(1)
             if intervals is None:
                 flags |= buckets.rows.sum() <= _MOST_EXACT_VALUES or len(flags) < _MOST_EXACT_VALUES / 4096
                 flags[:1] = flags[-1:] = True
@@ -153,11 +153,10 @@ class LazySource(Source):
 
         if not names:
             return {}
-        aliases = {f"v{self.number[n]}": n for n in names}
-        frequency = [roles.frequency] if roles.frequency in self.held else []
-        histograms = Histograms(
-            self.backend, self.scanned(names, frequency), list(aliases), list(map(self.encoded, frequency))
-        )
+        aliases, weighted = {f"v{self.number[n]}": n for n in names}, bool(ranks and ranks(names[0]).weighted)
+        by = [name for name in (roles.weights if weighted else [roles.frequency]) if name in self.held]
+        frame = self.scanned(names, by)
+        histograms = Histograms(self.backend, frame, list(aliases), list(map(self.encoded, by)), weighted)
         found = {}
         for alias, buckets in histograms.refined(lambda alias, buckets: wanted(aliases[alias], buckets)).items():
             self.buckets[aliases[alias]], missing = buckets, max(self._in_use - buckets.rows.sum(), 0)
@@ -179,6 +178,13 @@ class LazySource(Source):
             kind = pl.Datetime("us") if dtype == pl.Datetime else pl.Duration("us") if dtype == pl.Duration else dtype
             values = (values * scale).round().cast(pl.Int64).cast(kind)
         return (values.cast(dtype, strict=False) if dtype.is_integer() or dtype == pl.Enum else values).alias(name)
+
+    def holds_counts(self, frequency: Feature) -> bool:
+        if not super().holds_counts(frequency):
+            return False
+        value = nw.col("v")
+        odd = self.backend.read({"v": frequency.column}).filter(value > 0, (value - value.round()).abs() > 1e-9 * value)
+        return self.backend.collect(odd.head(1)).is_empty()
 
     def hold(self, feature: Feature) -> None:
         column = feature.column

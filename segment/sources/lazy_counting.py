@@ -8,7 +8,7 @@ import numpy as np
 
 from segment.base.arrays import Floats, Ints
 from segment.columns.divisions import Test
-from segment.columns.ranks import Bins, bin_starts
+from segment.columns.ranks import Bins, bin_starts, running_cases
 from segment.columns.roles import Roles
 from segment.columns.sample import Sample
 from segment.columns.splits import Split
@@ -93,7 +93,8 @@ class LazyCounter(Counter):
             )
 
         by_role = {role: column(name) for role, name in roles.outcome.items()}
-        terms = self.terms(by_role, column(roles.weight), nw.col("centre") if "centre" in routed else self.centre)
+        weight = column(roles.weight) * column(roles.second_weight) if roles.second_weight else column(roles.weight)
+        terms = self.terms(by_role, weight, nw.col("centre") if "centre" in routed else self.centre)
         addends, blocks = terms.addends(column(roles.frequency), True)
         cell = (nw.col("slot").cast(nw.Int64) if routed else nw.lit(0, nw.Int64)) * self.strata
         cell = cell if terms.stratum is None else cell + terms.stratum
@@ -155,9 +156,8 @@ class LazyCounter(Counter):
                 continue
             buckets = self.source.buckets[name]
             code, ordinary = np.zeros(len(buckets.low), np.intp), ~np.isin(buckets.low, special)
-            ladder = Ladder(
-                buckets.low[ordinary], buckets.high[ordinary], np.append(0, buckets.cases[ordinary].cumsum())
-            )
+            below = running_cases(buckets.cases[ordinary], buckets.rows[ordinary].sum() if buckets.weighted else None)
+            ladder = Ladder(buckets.low[ordinary], buckets.high[ordinary], below)
             runs = len(starts := starts_of(ladder))
             code[ordinary] = np.repeat(np.arange(runs), np.diff(starts, append=ordinary.sum()))
             code[~ordinary] = runs + np.searchsorted(special, buckets.low[~ordinary])
@@ -170,10 +170,9 @@ class LazyCounter(Counter):
             codes = np.concatenate([code[ends], code[-1:] if len(code) else [0], [len(cases)]])
             steps[name] = Intervals(f"v{self.source.number[name]}", buckets.high[ends], codes)
             sizes.append(len(cases) + 1)
-        # Without an outcome, the buckets' cases are all that there is to know.
-        for (feature, _, starts_of), table in zip(
-            columns, self._tabulated(steps, sizes, {}, 1) if self.response else (), strict=False
-        ):
+        # Without an outcome or weights, the buckets' cases are all that there is to know.
+        tables = self._tabulated(steps, sizes, {}, 1) if self.response or self.roles.weight else []
+        for (feature, _, starts_of), table in zip(columns, tables, strict=False):
             name, cells = feature.column.name, table[0]
             if feature.column.is_categorical:
                 present = np.flatnonzero(cells[:-1, : self.strata].any(1))

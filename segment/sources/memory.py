@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from segment.base.arrays import Floats, Ints
+from segment.base.arrays import Floats, Ints, are_counts
 from segment.base.notes import Note
 from segment.columns.encoding import Feature
 from segment.columns.roles import Roles
@@ -33,6 +33,7 @@ class Ranks(NamedTuple):
 
     intervals: int | None  # where so many equal-frequency bins start; None for every value
     points: Sequence[float] = ()  # cuts by hand, and special codes
+    weighted: bool = False  # whether the weights count in the ranks
 
 
 class Source:
@@ -47,6 +48,9 @@ class Source:
 
     def profile(self, names: Sequence[str], roles: Roles, ranks: Callable[[str], Ranks] | None) -> dict[str, Profile]:
         return {name: Profile(self.frame[name], self.table.reading(name)) for name in names}
+
+    def holds_counts(self, frequency: Feature) -> bool:
+        return are_counts(frequency.values())
 
     def hold(self, feature: Feature) -> None:
         """Keep a column as it was learned: from its profile if it has categories, and otherwise from `frame`."""
@@ -74,6 +78,8 @@ class Source:
         frequency, weight = (
             None if name is None else self.held[name].values() for name in (roles.frequency, roles.weight)
         )
+        if weight is not None and roles.second_weight:
+            weight = weight * self.held[roles.second_weight].values()
         others = {role: self.held[name] for role, name in roles.others.items()}
         features = [self.held[name] for name in predictors]
         return Sample(features, target.column, target.values(), frequency, weight, self._rows, others)

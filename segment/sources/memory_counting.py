@@ -10,7 +10,7 @@ from segment.base.arrays import BLOCK, Array, Floats, Ints, code_type, looked_up
 from segment.base.work import in_parallel
 from segment.columns.divisions import Test
 from segment.columns.encoding import Feature
-from segment.columns.ranks import Bins, bin_by_rank
+from segment.columns.ranks import Bins, bin_by_rank, running_cases
 from segment.columns.splits import Split, Surrogate, Values, all_rows, pick, values_of
 from segment.outcomes.totals import Summary
 from segment.sources.counting import Binned, Counter, Division, Ladder, Runs, packs_of
@@ -107,7 +107,9 @@ class MemoryCounter(Counter):
         return lambda i: self._runs(*columns[i])
 
     def _runs(self, feature: Feature, special: Sequence[float], starts_of: Callable[[Ladder], Ints]) -> Runs:
-        values, column, frequency = feature.values(), feature.column, self.sample.frequency
+        values, column, frequency, weight = feature.values(), feature.column, self.sample.frequency, self.sample.weight
+        if weight is not None:
+            frequency = weight if frequency is None else weight * frequency
         flags = [values == code for code in special]
         flags.append(values == len(column.categories) if column.is_categorical else np.isnan(values))
         apart = [self.sums(np.flatnonzero(chosen), self.centre) for chosen in flags]
@@ -119,11 +121,8 @@ class MemoryCounter(Counter):
             return Runs(ladder, starts, np.vstack([sizes[:, None], *apart]))
         order = np.argsort(values, kind="stable" if column.is_categorical else None)
         rows = order if ordinary is None else ordinary.take(order)
-        ladder = Ladder(
-            ordered := values.take(order),
-            ordered,
-            None if frequency is None else np.append(0, frequency[rows].cumsum()),
-        )
+        below = None if frequency is None else running_cases(frequency[rows], None if weight is None else len(rows))
+        ladder = Ladder(ordered := values.take(order), ordered, below)
         starts = starts_of(ladder)
         run = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(rows)))
         return Runs(ladder, starts, np.vstack([self.sums(rows, self.centre, run, len(starts)), *apart]))

@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 from segment.base.page import Page
-from segment.base.wording import counted
+from segment.base.wording import count
 from segment.models.model import Model
 from segment.outcomes.response import HeldOut
-from segment.trees.presentation import page_of
+from segment.trees.presentation import page_of, segment_sheet, splits_sheet
 from segment.trees.record import TreeRecord
 from segment.trees.tables import TreeTables
 
@@ -58,14 +58,16 @@ class Validation(Model):
     def _page(self, min_cell: float) -> Page:
         view, held_out = TreeTables(self._record, min_cell), self._held_out
         page, account = page_of(view), view.held_out_account
-        parts = [replace(sheet, printed=True) for sheet in page.sheets if sheet.name in ("segments", "splits")]
+        sheets = [segment_sheet(view), replace(splits_sheet(view), printed=True)]
+        weight = self._record.recipe.roles.weight
         return Page(
             f"Validation of the {page.title}",
-            f"{counted(round(held_out.n, 6), 'case')}, by {held_out.method}",
+            f"{(view.tested or view.mask).size(0) if min_cell else count(round(held_out.n, 6))} cases"
+            + f"{f' weighted by {weight}' if weight else ''}, by {held_out.method}",
             account.findings,
             page.figures,
-            parts=[*parts, *account.parts],
-            notes=held_out.notes,
+            parts=[*(sheet for sheet in sheets if sheet.frame.height), *account.parts],
+            notes=[] if min_cell else held_out.notes,
             settings=page.settings,
             cautions=page.cautions,
         )

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from segment.base.coarsening import roughly
 from segment.base.page import Box, Diagram
-from segment.base.wording import count, figure, percent
+from segment.base.wording import count, figure, format_p, percent
 from segment.trees.rules import rule
 from segment.trees.tables import TreeTables
 
@@ -13,46 +14,56 @@ _MOST_CATEGORIES = 8
 
 
 def diagram_of(view: TreeTables) -> Diagram:
-    response, estimate, centre = view.response, view.estimate, view.estimate[0]
-    known = estimate[~np.isnan(estimate)] if not np.isnan(centre) else np.array([np.nan])
+    response, estimate = view.response, np.where(view.mask.hidden, np.nan, view.estimate)
+    known, centre = np.append(estimate[~np.isnan(estimate)], estimate[0]), estimate[0]
     low, high = known.min(), known.max()
     if response.is_share and low >= 0:  # a slight difference must not get a strong colour
         low, high = min(low, centre / 2), max(high, min(2 * centre, (1 + centre) / 2))
     with np.errstate(invalid="ignore", divide="ignore"):
-        tones = np.where(
-            estimate == centre, 0, (estimate - centre) / np.where(estimate > centre, high - centre, centre - low)
-        )
-    contents = response.boxes(view.tree.totals, low, high)
-    boxes = [_box(view, number, float(tones[number]), *contents[number]) for number in range(len(estimate))]
-    key = response.show(low, 0), response.show(centre, 0), response.show(high, 0)
-    return Diagram(f"{view.record.recipe.title} tree for {response.target.name}", boxes, key, response.caption)
+        reach = np.where(estimate > centre, high - centre, centre - low)
+        tones = np.where(estimate == centre, 0, (estimate - centre) / reach)
+    faces, texts = response.boxes(view.tree.totals, low, high), view.mask.estimates(1)
+    ends = zip(*response.interval(view.tree.totals), strict=True)
+    boxes = [_box(view, i, float(tones[i]), texts[i], interval, *faces[i]) for i, interval in enumerate(ends)]
+    lowest, overall, highest = ("about " * view.mask.coarse + response.show(end, 0) for end in (low, centre, high))
+    weight = view.record.recipe.roles.weight
+    title = f"{view.record.recipe.title} tree for {response.target.name}" + (
+        f", weighted by {weight}" if weight else ""
+    )
+    return Diagram(title, boxes, (lowest, overall, highest), response.caption, response.sketch)
 
 
-def _box(view: TreeTables, number: int, tone: float, rows: list[tuple[str, str]], shares: list[float]) -> Box:
-    tree, node, path = view.tree, view.tree.nodes[number], view.paths[number]
+def _box(
+    view: TreeTables,
+    number: int,
+    tone: float,
+    estimate: str,
+    interval: tuple[float, float],
+    rows: list[tuple[str, str]],
+    shares: list[float],
+) -> Box:
+    tree, node, path, response = view.tree, view.tree.nodes[number], view.paths[number], view.response
     branch = short = "all rows"
-    if node.parent is not None:
-        split = tree.nodes[node.parent].split
-        assert split is not None
-        branch = path[split.test.column].text(_MOST_CATEGORIES)
-        short = path[split.test.column].values(_MOST_CATEGORIES, "\n")
-    rows, shares = ([("", "masked")], []) if view.mask.outcome[number] else (rows, shares)
-    size = "masked" if view.mask.size[number] else count(node.outcome.n)
-    details = {"Who": rule(path), "Cases": size}
-    if not view.mask.size[number]:
-        details["Cases"] += f" ({percent(node.outcome.n / tree.n[0])} of all)"
-    details[view.response.subject] = view.response.show(view.estimate[number])
-    if not math.isnan(view.interval[0][number]):
-        details["95% interval"] = " to ".join(view.response.show(end[number]) for end in view.interval)
-    if not math.isnan(view.held_out_estimate[number]):
-        details["On held-out rows"] = view.response.show(view.held_out_estimate[number])
-    evidence = _evidence(view, number)
-    split_by = node.split.test.column if node.split else ""
+    if node.parent is not None and (split := tree.nodes[node.parent].split):
+        condition = path[split.test.column]
+        branch, short = condition.text(_MOST_CATEGORIES), condition.values(_MOST_CATEGORIES, "\n")
+    size, exact, hidden = view.mask.size(number), view.mask.exact[number], view.mask.hidden[number]
+    if not exact:
+        rows, shares = ([("", estimate)], []) if hidden else ([(rows[0][0], estimate)], shares)
+    details = {"Who": rule(path), "Cases": size, response.subject: estimate}
+    if exact:
+        share = response.size(tree.totals[[number]])[0] / response.size(tree.totals[:1])[0]
+        details["Cases"] += f" ({percent(share)} of {response.whole if response.setup.weighted else 'all'})"
+    if exact and not math.isnan(interval[0]):
+        details["95% interval"] = " to ".join(map(response.show, interval))
+    if not math.isnan(held_out := view.held_out_estimate[number]):
+        shown = roughly(held_out, 0, response.is_share, False) if view.min_cell else response.show(held_out)
+        details["On held-out rows"] = shown + (f" ({view.remarks[number]})" if view.remarks[number] else "")
+    evidence, split_by = _evidence(view, number), node.split.test.column if node.split else ""
     if split_by:
         details["Split by"] = f"{split_by} ({', '.join(evidence)})" if evidence else split_by
-        held_out = view.record.held_out
-        if held_out and held_out.recurrence:
-            details["Found again"] = f"in {percent(held_out.recurrence[number] or 0, 0)} of regrown trees"
+        if view.held_out and view.held_out.recurrence:
+            details["Found again"] = f"in {percent(view.held_out.recurrence[number] or 0, 0)} of regrown trees"
     stop = node.stop.reason if node.stop else ""
     details |= {"Not split": stop} if stop else {}
     known = None if math.isnan(tone) else tone
@@ -62,14 +73,14 @@ def _box(view: TreeTables, number: int, tone: float, rows: list[tuple[str, str]]
 
 
 def _evidence(view: TreeTables, number: int) -> list[str]:
-    node, figures = view.tree.nodes[number], view.figures(number)
+    node, figures = view.record.nodes[number], view.figures(number)
     if node.evidence is None:
         return ["chosen by hand"] if node.split and view.record.edits else []
     parts = []
     if (statistic := figures.get("statistic")) is not None:
         parts.append(f"{node.evidence.name} {figure(statistic)}")
-    if degrees := [count(df) for name in ("df", "df2") if (df := figures.get(name)) is not None]:
+    if degrees := [count(round(df, 1)) for name in ("df", "df2") if (df := figures.get(name)) is not None]:
         parts.append(f"df {' and '.join(degrees)}")
     if (p := figures.get("p_adjusted")) is not None:
-        parts.append("adj. p < 0.001" if p < 0.001 else f"adj. p = {p:.3f}")
+        parts.append("adj. " * view.record.recipe.adjusts_p + format_p(p))
     return parts

@@ -55,7 +55,7 @@ class Plan:
     def fit(self, counter: Counter) -> tuple[GrownTree, list[Step]]:
         tree, options = self.grow(counter), self.options
         if options.cp is not None:
-            tree = prune_at(tree, options.cp)
+            tree = prune_at(tree, options.cp, tree.response.loss)
         if options.prune is None:
             return tree, []
 

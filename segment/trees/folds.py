@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from segment.base.arrays import Floats
+from segment.base.arrays import Floats, are_counts
 from segment.base.errors import SegmentError
 from segment.columns.sample import Sample
 
@@ -15,9 +15,11 @@ MOST_FOLDS = 100
 def folds_of(sample: Sample, folds: int, seed: int) -> Iterator[tuple[Sample, Sample]]:
     """Each fold's training and held-out rows, with the classes dealt evenly.
 
-    A row with a frequency stands for several cases, which go to the folds independently.
+    A row with a frequency stands for several cases, which go to the folds independently. Frequencies that are not
+    whole numbers count no one, so their rows are held out whole.
     """
-    units = np.ones(len(sample), np.int64) if sample.frequency is None else np.ceil(sample.frequency).astype(np.int64)
+    counts = sample.frequency if sample.frequency is not None and are_counts(sample.frequency) else np.ones(len(sample))
+    units = np.maximum(counts.round(), 1).astype(np.int64)
     most = min(MOST_FOLDS, int(units.sum()))
     if not isinstance(folds, int | np.integer) or not 2 <= folds <= most:
         raise SegmentError(f"folds must be a whole number from 2 to {max(most, 2)}, not {folds!r}.")
@@ -40,4 +42,5 @@ def folds_of(sample: Sample, folds: int, seed: int) -> Iterator[tuple[Sample, Sa
 def _part(sample: Sample, share: Floats) -> Sample:
     rows = np.flatnonzero(share)
     part = sample.take(rows)
-    return part if part.frequency is None else replace(part, frequency=part.frequency * share[rows])
+    part = part if part.frequency is None else replace(part, frequency=part.frequency * share[rows])
+    return replace(part, fraction=sample.fraction * min(part.cases / sample.cases, 1))

@@ -43,8 +43,8 @@ class Greedy:
         assert counter.response is not None
         self.counter, self.splitter, self.options, self.task = counter, splitter, options, task
         self.members, self.root = counter.root()
-        self.response, self.columns = rooted(counter.response, self.root), counter.sample.columns
-        self.min_parent = in_cases(options.min_parent, counter.sample.cases)
+        self.response, self.columns = rooted(counter.response, Totals.of([self.root])), counter.sample.columns
+        self.min_parent = in_cases(options.min_parent, counter.sample)
 
     def search(self) -> Search:
         if self.splitter.method.input == "counts":

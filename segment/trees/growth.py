@@ -73,7 +73,7 @@ class Growth:
     ) -> None:
         assert counter.response is not None
         self._counter, self._splitter, self._grower, self._options = counter, splitter, grower, options
-        least = in_cases(options.min_child, counter.sample.cases)
+        least = in_cases(options.min_child, counter.sample)
         self.task = replace(counter.response.task(), min_child=least, seed=options.seed)
         self.columns, self.max_depth, self.max_leaves = counter.sample.columns, options.max_depth, options.max_leaves
 
@@ -126,7 +126,7 @@ class Growth:
     def _limit_broken(self, node: Node, division: Division) -> str | None:
         if self.max_depth is not None and node.depth >= self.max_depth:
             return "max_depth"
-        if node.outcome.n < in_cases(self._options.min_parent, self._counter.sample.cases):
+        if node.outcome.n < in_cases(self._options.min_parent, self._counter.sample):
             return "min_parent"
         return "min_child" if min(summary.n for _, summary in division.children) < self.task.min_child else None
 

@@ -230,9 +230,3 @@ class GrownTree(Structure):
         """The outcome's sums among other rows, all about one centre."""
         counter, (leaf, _) = MemoryCounter(sample, self.response), self.assign(values_of(sample.features), len(sample))
         return counter.totals(self.summed_upwards(counter.sums(None, centre, leaf, len(self.nodes))), centre)
-
-
-def risk_and_error(losses: Floats, n: float) -> tuple[float, float]:
-    """The mean loss and its standard error, from the summed loss and summed squared loss."""
-    risk = float(losses[0] / n)
-    return risk, math.sqrt(max(losses[1] / n - risk**2, 0) / n)

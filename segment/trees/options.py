@@ -1,9 +1,11 @@
 """The settings that every grower shares."""
 
+import math
 from typing import Annotated
 
 import msgspec
 
+from segment.columns.sample import Sample
 from segment.registry.settings import Settings, about
 
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e100)]
@@ -30,6 +32,10 @@ class TreeOptions(Settings, frozen=True):
     seed: Annotated[int, about("Fixes the folds of cross-validation.", ge=0)] = 0
 
 
-def in_cases(size: float, cases: float) -> float:
-    """A limit given as a count or a share, less a hair so that rounding cannot exclude a size that equals it."""
-    return (size * cases if size < 1 else size) * (1 - 1e-12)
+def in_cases(size: float, sample: Sample) -> float:
+    """A limit given as a count or a share, less a hair so that rounding cannot exclude a size that equals it.
+
+    In a fold it shrinks, so that a node which just meets it in the whole sample still does in 99 folds of 100.
+    """
+    kept, limit = sample.fraction, size * sample.cases / sample.fraction if size < 1 else size
+    return max(kept * limit - 2.33 * math.sqrt(limit * kept * (1 - kept)), kept * limit / 2) * (1 - 1e-12)

@@ -6,8 +6,11 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from segment.base.coarsening import approximate, roughly
 from segment.base.page import Chart, Page, Series, Sheet, headings_for
-from segment.base.wording import count, counted, figure, listed, percent
+from segment.base.wording import counted, figure, listed, percent
+from segment.columns.column import levels_in_words
+from segment.outcomes.choosing import weight_notes
 from segment.outcomes.ranking import stability_verdict
 from segment.trees.diagram import diagram_of
 from segment.trees.rules import rule
@@ -20,7 +23,8 @@ _MOST_CATEGORIES = 12
 
 def page_of(view: TreeTables) -> Page:
     record, tree, recipe = view.record, view.tree, view.record.recipe
-    cases = "" if view.mask.size[0] else f"{counted(tree.n[0], 'case')}, "
+    size, weighted = view.mask.size(0), f" weighted by {recipe.roles.weight}" if recipe.roles.weight else ""
+    cases = f"{size} case{'s' * (size != '1')}{weighted}, "
     settings: dict[str, object] = {"method": recipe.splitter.name, "grower": recipe.grower.name, **recipe.roles.outcome}
     settings |= {role: name for role in ("frequency", "weight") if (name := getattr(recipe.roles, role))}
     settings |= msgspec.to_builtins(recipe.options) | record.outcome.settings | recipe.grower.settings
@@ -34,7 +38,7 @@ def page_of(view: TreeTables) -> Page:
         findings(view),
         _figures(view),
         diagram_of(view),
-        [_segment_sheet(view), *own_charts, *_charts(view), *own_sheets, *_other_sheets(view)],
+        [segment_sheet(view), *own_charts, *_charts(view), *own_sheets, *_other_sheets(view)],
         _notes(view),
         record.omissions.reading,
         settings,
@@ -43,29 +47,39 @@ def page_of(view: TreeTables) -> Page:
 
 
 def findings(view: TreeTables) -> list[str]:
-    tree, overall = view.tree, view.estimate[0]
-    found = [*view.account.findings, *([] if np.isnan(overall) else [view.response.overall(overall)])]
+    tree, response, estimates = view.tree, view.response, view.mask.estimates(0)
+    found = [*view.account.findings, *([] if view.mask.hidden[0] else [response.overall(estimates[0])])]
     if len(tree.nodes) == 1:
         stop = tree.nodes[0].stop
         return [*found, f"No segments were found: {stop.reason if stop else ''}."]
-    shown = [leaf for leaf in view.ranked if not view.mask.outcome[leaf]]
-    among = " shown" if len(shown) < len(view.ranked) else ""
+    shown = [leaf for leaf in view.ranked if not view.mask.hidden[leaf] and not np.isnan(view.estimate[leaf])]
+    low, high = view.mask.ends(response.estimate)
     for word, leaf in zip(("highest", "lowest"), shown[:1] + shown[1:][-1:], strict=False):
+        others = [other for other in shown if other != leaf]
+        certain = (low[leaf] >= high[others] if word == "highest" else high[leaf] <= low[others]).all()
+        among = " shown" if len(shown) < len(view.ranked) else ""
+        which = f"The {word} {response.label}{among}" if certain else f"One of the {word} {response.label}s{among}"
+        remark = f"; {view.remarks[leaf]}" if view.remarks[leaf] and not view.tested else ""
         found.append(
-            f"The {word} {view.measure}{among} is {view.response.show(view.estimate[leaf], 0)}, in the "
-            f"{count(tree.n[leaf])} cases where {rule(view.paths[leaf], 4)} (node {leaf})."
+            f"{which} is {estimates[leaf]}, in the {view.mask.size(leaf)} cases where {rule(view.paths[leaf], 4)} "
+            f"(node {leaf}{remark})."
         )
-    if leading := view.importance()["column"].to_list()[:3]:
-        found.append(f"{leading[0]} tells the most" + (f", then {listed(leading[1:])}." if leading[1:] else "."))
-    return [*found, *view.held_out_account.findings]
+    return [*found, *_most_telling(view), *view.held_out_account.findings]
+
+
+def _most_telling(view: TreeTables) -> list[str]:
+    leading = view.importance().head(3).select("column", "surrogate_only").rows()
+    names = [f"{name} (only as a surrogate; no split uses it)" if only else name for name, only in leading]
+    verb = "seems to tell" if view.mask.coarse else "tells"
+    return [f"{names[0]} {verb} the most" + (f", then {listed(names[1:])}." if names[1:] else ".")] if names else []
 
 
 def _figures(view: TreeTables) -> dict[str, str]:
-    name, plain, held_out = view.response.loss_name, view.response.loss_is_share, view.record.held_out
+    name, plain, held_out = view.response.loss_name, view.response.loss_is_share, view.held_out
 
     def risk(value: float, error: float) -> str:
-        if view.min_cell:  # coarse, or it would give the masked counts away
-            return percent(value, 0) if plain else f"{value:.2g}"
+        if view.about:
+            return roughly(max(value, 0), 0, plain, False)
         return f"{percent(value)} (SE {percent(error)})" if plain else f"{figure(value)} (SE {figure(error)})"
 
     figures = {f"{name} (risk), training": risk(*view.risk())}
@@ -74,81 +88,105 @@ def _figures(view: TreeTables) -> dict[str, str]:
     return {**figures, **view.account.figures, **view.held_out_account.figures}
 
 
-def _segment_sheet(view: TreeTables) -> Sheet:
-    held_out, measure, segments = view.record.held_out, view.measure, view.segments(_MOST_CATEGORIES)
-    about = f"From the highest {measure} of {view.response.subject} to the lowest."
-    if held_out:
-        about += f" The held-out {measure}, from {held_out.method}, is the one to expect in new cases."
-    headings = headings_for(segments.drop("held_out_n", strict=False).columns, **{f"held_out_{measure}": "Held out"})
-    unshown = np.isnan(view.estimate) | (np.isnan(view.held_out_estimate) & bool(held_out and view.min_cell))
-    hidden = np.flatnonzero(unshown[view.ranked]).tolist()
-    return Sheet("segments", "Segments", segments, about, view.response.shares, headings, printed=True, hidden=hidden)
+def segment_sheet(view: TreeTables) -> Sheet:
+    held_out, measure, label = view.held_out, view.measure, view.response.label
+    segments, title = view.segments(_MOST_CATEGORIES), "Segments (training rows)"
+    about = f"From the highest {label} of {view.response.subject} to the lowest."
+    own = {f"held_out_{measure}": "Held out", "share": "Share of weight"}
+    unshown = ["held_out_n", *(["remark"] if not any(view.remarks[leaf] for leaf in view.ranked) else [])]
+    if view.tested:
+        title, unshown = "Segments (test rows, beside training)", [*unshown[1:], "share", "low", "high"]
+        about += f" A remark marks a {label} that differs by more than chance; one in 20 will by luck alone."
+        own = {"n": "Training cases", measure: f"Training {label}", "held_out_n": "Test cases"}
+        own |= {f"held_out_{measure}": f"Test {label}", "held_out_low": "95% from", "held_out_high": "to"}
+        unshown += segments.columns[segments.columns.index("held_out_n") : -1]
+        unshown = [name for name in unshown if name not in own]
+    elif held_out:
+        title = f"Segments (training rows, beside the held-out {label})"
+        about += f" The held-out {label}, from {held_out.method}, is the one to expect in new cases."
+    headings = headings_for(segments.drop(unshown, strict=False).columns, **own)
+    return Sheet("segments", title, segments, about, view.response.shares, headings, printed=True)
+
+
+def splits_sheet(view: TreeTables) -> Sheet:
+    splits = view.splits()
+    headings = {"node": "Node", "split_by": "Split by", "branches": "Branches", "statistic": "Statistic", "df": "df"}
+    headings |= {"p_adjusted": "Adjusted p" if view.record.recipe.adjusts_p else "p", "recurrence": "Found again"}
+    headings = {name: text for name, text in headings.items() if splits[name].count()}
+    about = "'Found again' is the share of regrown trees that split much the same cases by the same column."
+    return Sheet(
+        "splits", "Splits (training rows)", splits, about * ("recurrence" in headings), ["recurrence"], headings
+    )
 
 
 def _other_sheets(view: TreeTables) -> list[Sheet]:
-    record = view.record
-    splits = view.splits()
-    headings = {"node": "Node", "split_by": "Split by", "branches": "Branches", "statistic": "Statistic", "df": "df"}
-    headings |= {"p_adjusted": "Adjusted p", "recurrence": "Found again"}
-    headings = {name: text for name, text in headings.items() if splits[name].count()}
-    about = "'Found again' is the share of regrown trees that split much the same cases by the same column."
-    masked = np.flatnonzero(view.mask.outcome).tolist()
+    record, importance = (
+        view.record,
+        Sheet("importance", "Importance (training rows)", view.importance(), appendix=True),
+    )
     sheets = [
-        Sheet("splits", "Splits", splits, about * ("recurrence" in headings), ["recurrence"], headings),
-        Sheet("left_out", "Rows and columns left out", record.omissions.table(), headings=_LEFT_OUT),
+        splits_sheet(view),
+        Sheet("left_out", "Rows and columns left out", record.omissions.table(view.min_cell), headings=_LEFT_OUT),
         Sheet("predictors", "Predictors and their levels", view.predictors(), appendix=True),
-        Sheet("importance", "Importance", view.importance(), appendix=True),
-        Sheet("nodes", "All nodes", view.nodes(), percent=view.response.shares, appendix=True, hidden=masked),
+        approximate(importance, view.min_cell) if view.mask.coarse else importance,
+        Sheet("nodes", "All nodes (training rows)", view.nodes(), percent=view.response.shares, appendix=True),
     ]
     if not view.min_cell:  # their exact figures and categories could unmask a count
-        sheets.append(Sheet("surrogates", "Surrogates", view.surrogates(), percent=["agreement"], appendix=True))
-        sheets += [Sheet("pruning", "Pruning", view.pruning(), appendix=True)] if record.pruning else []
+        surrogates = view.surrogates()
+        sheets.append(
+            Sheet("surrogates", "Surrogates (training rows)", surrogates, percent=["agreement"], appendix=True)
+        )
+        sheets += [Sheet("pruning", "Pruning (training and held out)", view.pruning(), appendix=True)] * bool(
+            record.pruning
+        )
     return [sheet for sheet in sheets if sheet.frame.height]
 
 
 def _charts(view: TreeTables) -> list[Chart]:
-    found, outcome = [], view.response.subject
-    importance = view.importance().head(_MOST_BARS)
+    found, response, importance = [], view.response, view.importance().head(_MOST_BARS)
     if importance.height:
-        bars = [Series("", importance["column"].to_list(), importance["importance"].to_list())]
+        names = [
+            f"{name} (surrogate)" if only else name for name, only in importance["column", "surrogate_only"].rows()
+        ]
+        bars = [Series("", names, importance["importance"].to_list())]
         about = "How much each column's splits sharpen the segments. It shows association, not cause."
         found.append(Chart("importance", "Importance", "bars", bars, "", "Strongest = 100", about))
-    shown = [leaf for leaf in view.ranked if not view.mask.outcome[leaf]][:_MOST_BARS]
-    if shown and not np.isnan(view.estimate[0]):
-        low, high = (end[shown].tolist() for end in view.interval)
+    shown = [leaf for leaf in view.ranked if not view.mask.hidden[leaf]][:_MOST_BARS]
+    if shown and not view.mask.hidden[0]:
+        low, high = (end[shown].tolist() for end in response.interval(view.tree.totals))
         bars = [Series("", [f"Node {leaf}" for leaf in shown], view.estimate[shown].tolist(), low, high)]
-        label, about = f"{view.measure.title()} of {outcome}", "On the training rows, with 95% intervals."
+        label, about = (
+            f"{response.label.capitalize()} of {response.subject}",
+            "On the training rows, with 95% intervals.",
+        )
         title = "Segments" if len(shown) == len(view.ranked) else f"Segments ({len(shown)} of {len(view.ranked)})"
-        scale, overall = "y" if view.response.is_share else "", ("Overall", float(view.estimate[0]))
-        found.append(Chart("segments", title, "bars", bars, "", label, about, scale, overall))  # type: ignore[arg-type]
+        overall = ("Overall", float(view.estimate[0]))
+        found.append(
+            Chart("segments", title, "bars", bars, "", label, about, "y" if response.is_share else "", overall)
+        )
     return found
 
 
 def _notes(view: TreeTables) -> list[str]:
-    record = view.record
-    notes = []
-    for level in ("nominal", "ordinal", "continuous"):
-        if names := [column.name for column in record.predictors if column.level == level]:
-            notes.append(f"{level.title()} predictors: {listed(names, most=60)}.")
-    notes += [
-        f"The target {record.outcome.target.name} is {record.outcome.target.level}.",
-        *record.omissions.notes(),
-        *record.notes,
-    ]
+    record, target = view.record, view.record.outcome.target
+    notes = [*levels_in_words(record.predictors, "predictors"), f"The target {target.name} is {target.level}."]
+    notes += [*record.omissions.notes(view.min_cell), *record.notes, *weight_notes(view.response.setup)]
     remarks: dict[str, list[str]] = defaultdict(list)
     for number, node in enumerate(view.tree.nodes):
         if node.stop and node.stop.note:
             remarks[node.stop.note].append(str(number))
     notes += [f"Node{'s' * (len(at) > 1)} {listed(at, most=12)}: {note}" for note, at in remarks.items()]
+    if any(step.by_deviance for step in record.pruning):
+        notes.append("It was pruned by deviance, since by misclassification no split is worth keeping.")
     if record.edits:
         notes.append(f"Changed by hand: {'; '.join(record.edits)}.")
-    if record.held_out is None:
-        notes.append("All figures are training figures, which flatter a tree; validate it for held-out ones.")
-    else:
-        notes += [f"Held-out figures come from {record.held_out.method}.", *record.held_out.notes]
-    if view.min_cell:
-        notes.append(f"Counts below {figure(view.min_cell)} are masked, with others that would give them away.")
-    return notes
+    if view.held_out is None:
+        return [*notes, "All figures are training figures, which flatter a tree; validate it for held-out ones."]
+    return [
+        *notes,
+        f"Held-out figures come from {view.held_out.method}.",
+        *([] if view.min_cell else view.held_out.notes),
+    ]
 
 
 def drift_page(view: TreeTables, scores: pl.DataFrame) -> Page:

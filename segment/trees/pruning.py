@@ -1,6 +1,7 @@
 """Making a tree smaller by cost and complexity (Breiman et al. 1984)."""
 
 from collections.abc import Callable
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -8,11 +9,13 @@ import numpy as np
 from segment.base.arrays import Flags, Floats
 from segment.base.work import with_progress
 from segment.columns.sample import Sample
+from segment.outcomes.totals import Totals
 from segment.trees.folds import folds_of
-from segment.trees.nodes import GrownTree, risk_and_error
+from segment.trees.nodes import GrownTree
 
 _TIE = 1e-9
 FOLDS = 10
+Loss = Callable[[Totals, Totals], Any]
 
 
 class Step(msgspec.Struct, frozen=True):
@@ -24,11 +27,12 @@ class Step(msgspec.Struct, frozen=True):
     held_out_risk: float | None = None
     held_out_se: float | None = None
     chosen: bool = False
+    by_deviance: bool = False
 
 
-def complexities(tree: GrownTree) -> Floats:
+def complexities(tree: GrownTree, loss: Loss) -> Floats:
     """For each node, the complexity from which it is a leaf, as a share of the root's risk for each leaf saved."""
-    risk = tree.losses[:, 0]
+    risk = loss(tree.totals, tree.totals)[:, 0]
     own = np.zeros(len(risk))
     # Bottom up, each subtree is a list of (complexity, risk removed, leaves added), rising in complexity.
     steps: dict[int, list[tuple[float, float, int]]] = {}
@@ -56,36 +60,55 @@ def _leaves_at(tree: GrownTree, limits: Floats, cp: Floats) -> Flags:
     return (limits <= reach) & (reach < above)
 
 
-def prune_at(tree: GrownTree, cp: float) -> GrownTree:
-    weak = np.flatnonzero(complexities(tree) <= cp * (1 + _TIE))
+def prune_at(tree: GrownTree, cp: float, loss: Loss) -> GrownTree:
+    weak = np.flatnonzero(complexities(tree, loss) <= cp * (1 + _TIE))
     return tree.cut_back(weak.tolist(), "pruned: its split lowers the risk too little")
 
 
-def sequence(tree: GrownTree) -> list[Step]:
+def sequence(tree: GrownTree, loss: Loss) -> list[Step]:
     """The nested best subtrees, from the root alone upwards."""
-    limits = complexities(tree)
+    limits, losses = complexities(tree, loss), loss(tree.totals, tree.totals)
     cps = np.unique(limits)[::-1]
     cps = cps[np.append(True, cps[1:] < cps[:-1] * (1 - _TIE))]
-    risks, leaves = tree.losses[:, 0] / tree.n[0], _leaves_at(tree, limits, cps)
-    return [Step(float(cp), int(at.sum()), float(risks[at].sum())) for cp, at in zip(cps, leaves, strict=True)]
+    return [
+        Step(float(cp), int(at.sum()), tree.response.risk(losses[at].sum(0), tree.totals[:1])[0])
+        for cp, at in zip(cps, _leaves_at(tree, limits, cps), strict=True)
+    ]
 
 
 def prune_by_risk(
     tree: GrownTree, sample: Sample, regrow: Callable[[Sample], GrownTree], errors: float, folds: int, seed: int
 ) -> tuple[GrownTree, list[Step]]:
-    """The smallest subtree whose cross-validated risk is within so many standard errors of the least."""
-    steps = sequence(tree)
+    """The smallest subtree whose cross-validated risk is within so many standard errors of the least.
+
+    Segments of a rare event may all predict the same class. So where the risk keeps no split, the deviance decides.
+    """
+    response = tree.response
     if len(tree.nodes) == 1:
-        return tree, steps
+        return tree, sequence(tree, response.loss)
+    trials = [
+        (grown := regrow(training), grown.totals_on(held_out, tree.totals.centre[0]))
+        for training, held_out in with_progress(folds_of(sample, folds, seed), "Pruning: fold", folds)
+    ]
+    pruned, steps = _pruned(tree, trials, errors, lambda each: each.response.loss)
+    if len(pruned.nodes) == 1 and response.log_loss(tree.totals, tree.totals) is not None:
+        finer, others = _pruned(tree, trials, errors, lambda each: each.response.log_loss)
+        if len(finer.nodes) > 1:
+            return finer, [msgspec.structs.replace(step, by_deviance=True) for step in others]
+    return pruned, steps
+
+
+def _pruned(
+    tree: GrownTree, trials: list[tuple[GrownTree, Totals]], errors: float, loss_of: Callable[[GrownTree], Loss]
+) -> tuple[GrownTree, list[Step]]:
+    steps = sequence(tree, loss := loss_of(tree))
     cps = np.array([step.cp for step in steps])
     typical = np.append(1e6, np.sqrt(cps[1:] * cps[:-1]))  # the middle of each subtree's range
     losses = np.zeros((len(steps), 2))
-    for training, held_out in with_progress(folds_of(sample, folds, seed), "Pruning: fold", folds):
-        grown = regrow(training)
-        each = tree.response.loss(grown.totals, grown.totals_on(held_out, tree.totals.centre[0]))
-        losses += _leaves_at(grown, complexities(grown), typical) @ each
-    risks = [risk_and_error(loss, sample.cases) for loss in losses]
+    for grown, actual in trials:
+        losses += _leaves_at(grown, complexities(grown, loss_of(grown)), typical) @ loss(grown.totals, actual)
+    risks = [tree.response.risk(each, tree.totals[:1]) for each in losses]
     least, error = min(risks)
     chosen = next(i for i, (risk, _) in enumerate(risks) if risk <= (least + errors * error) * (1 + _TIE))
     steps = [Step(s.cp, s.leaves, s.risk, *risks[i], chosen=i == chosen) for i, s in enumerate(steps)]
-    return prune_at(tree, steps[chosen].cp), steps
+    return prune_at(tree, steps[chosen].cp, loss), steps

@@ -11,6 +11,7 @@ from segment.columns.sample import Omissions
 from segment.io.table import ReadOptions
 from segment.outcomes.choosing import OutcomeRecord, rooted
 from segment.outcomes.response import HeldOut
+from segment.outcomes.totals import Totals
 from segment.registry.configured import reconfigure
 from segment.registry.contracts import Grower, Splitter
 from segment.trees.fitting import Plan
@@ -36,6 +37,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     reading: ReadOptions
     merit_is_importance: bool = False
     depth_limit: int | None = None  # the splitter's own, if that is what stopped the tree
+    adjusts_p: bool = False
 
     @classmethod
     def of(cls, plan: Plan, roles: Roles, reading: ReadOptions, tree: GrownTree) -> "Recipe":
@@ -43,7 +45,8 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         method, own_search = plan.splitter.method, any(node.split and node.evidence is None for node in tree.nodes)
         title = plan.grower.method.title or (grower.name if own_search else method.title or splitter.name)
         limit = method.max_depth if grower.name == "greedy" and plan.options.max_depth is None else None
-        return cls(title, splitter, grower, plan.options, roles, reading, method.merit_is_importance, limit)
+        adjusts = method.adjusts_p(plan.splitter.settings)
+        return cls(title, splitter, grower, plan.options, roles, reading, method.merit_is_importance, limit, adjusts)
 
     def plan(self) -> Plan:
         splitter, grower = self.splitter, self.grower
@@ -73,6 +76,7 @@ class TreeRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
         if [child for node in self.nodes for child in node.children] != list(range(1, len(self.nodes) or 2)):
             raise ValueError("the nodes do not form a tree")
         by_node: list[Any] = [self.held_out.cases, self.held_out.estimates] if self.held_out else []
+        by_node += filter(None, [self.held_out.cells, self.held_out.found_again] if self.held_out else [])
         if any(
             len(each) != len(self.nodes) for each in by_node + ([self.predictions["frame"]] if self.predictions else [])
         ):
@@ -97,7 +101,8 @@ class TreeRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
         return Structure(self.nodes, {column.name: column for column in self.predictors})
 
     def grown(self) -> GrownTree:
-        return GrownTree(self.nodes, self.structure().columns, rooted(self.outcome.response(), self.nodes[0].outcome))
+        response = rooted(self.outcome.response(), Totals.of([self.nodes[0].outcome]))
+        return GrownTree(self.nodes, self.structure().columns, response)
 
     def with_tree(self, tree: GrownTree, **changes: Any) -> "TreeRecord":
         changes |= {"nodes": list(tree.nodes), "predictors": list(tree.columns.values()), "held_out": None}

@@ -2,23 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from segment.base.arrays import Floats, Ints
-from segment.base.tabulating import blanked, frame_of, whole_counts
+from segment.base.coarsening import approximate, in_words, roughly
+from segment.base.page import Sheet
+from segment.base.tabulating import frame_of, whole_counts
 from segment.columns.divisions import Condition, branches
+from segment.outcomes.masking import Masked
 from segment.outcomes.ranking import stability_terms
-from segment.outcomes.response import Account, Segments
+from segment.outcomes.response import Account, HeldOut, Segments
+from segment.outcomes.totals import Totals
 from segment.trees import rules
-from segment.trees.masking import mask_of
-from segment.trees.nodes import risk_and_error
+from segment.trees.masking import mask_of, shown_held_out, shown_tree
 from segment.trees.pruning import sequence
 from segment.trees.record import TreeRecord
 
 FIGURES = dict.fromkeys(["statistic", "df", "df2", "p_adjusted", "log10_p"], pl.Float64)
+_UNSTABLE = 0.5  # a segment that no more of the regrown trees find
 
 
 def _floats(values: Iterable[float | None]) -> Floats:
@@ -26,111 +32,142 @@ def _floats(values: Iterable[float | None]) -> Floats:
 
 
 class TreeTables:
-    """With `min_cell`, masked figures are null, and so is whatever would give them away."""
+    """With `min_cell`, `tree` and `held_out` hold stand-ins for what is masked, and the tables give ranges in words."""
 
     def __init__(self, record: TreeRecord, min_cell: float = 0) -> None:
-        self.record, self.tree, self.min_cell = record, record.grown(), min_cell
-        self.response, self.mask = self.tree.response, mask_of(self.tree, min_cell)
-        self.measure = self.response.measure
+        true, least = record.grown(), record.recipe.options.min_child
+        self.record, self.min_cell, self.held_out = record, min_cell, record.held_out
+        self.mask = mask_of(true, true.totals, min_cell, least * true.n[0] if least < 1 else least)
+        self.tree = shown_tree(true, self.mask)
+        self.response, self.measure, self.estimate = self.tree.response, true.response.measure, self.tree.estimate
+        self.tested: Masked | None = None  # a test sample's rows are other people, with small counts of their own
+        if held_out := record.held_out:
+            actual, stand_in = true.totals, self.tree.totals
+            if held_out.cells and not held_out.folds:
+                actual = Totals(
+                    np.array(held_out.cases), np.array(held_out.cells), np.full(len(true.n), true.totals.centre[0])
+                )
+                self.tested = mask_of(true, actual, min_cell, 0)
+                stand_in = self.tested.shown
+            if min_cell:
+                maskable = held_out.folds or self.tested  # format 1 did not keep a test sample's sums
+                self.held_out = shown_held_out(held_out, true, self.tree, actual, stand_in) if maskable else None
+        self.about = "about " if self.mask.coarse or (min_cell and self.held_out) else ""
 
     @cached_property
     def paths(self) -> list[dict[str, Condition]]:
         return rules.paths(self.tree, self.min_cell)
 
     @cached_property
-    def n(self) -> Floats:
-        return np.where(self.mask.size, np.nan, self.tree.n)
-
-    @cached_property
-    def estimate(self) -> Floats:
-        return self._masked(self.tree.estimate)
-
-    @cached_property
-    def interval(self) -> tuple[Floats, Floats]:
-        low, high = self.response.interval(self.tree.totals)
-        return self._masked(low), self._masked(high)
-
-    @cached_property
     def held_out_estimate(self) -> Floats:
-        held_out = self.record.held_out
-        if held_out is None:
-            return np.full(len(self.n), np.nan)
-        estimate, cases = _floats(held_out.estimates), np.array(held_out.cases)
-        if not held_out.folds:  # a test sample's rows are other people, with small counts of their own
-            parts = [cases * estimate, cases * (1 - estimate)] if self.response.is_share else [cases]
-            estimate[np.any([(part > 1e-9) & (part < self.min_cell - 1e-9) for part in parts], axis=0)] = np.nan
-        return self._masked(estimate)
+        found = _floats(self.held_out.estimates) if self.held_out else np.full(len(self.estimate), np.nan)
+        found = np.clip(found, 0, 1) if self.min_cell and self.response.is_share and self.estimate.min() >= 0 else found
+        return np.where(self.mask.hidden | (self.tested.hidden if self.tested else False), np.nan, found)
+
+    @cached_property
+    def remarks(self) -> list[str]:
+        """For each node, a warning from its validation, if any."""
+        if self.tested:  # Newcombe's (1998) interval for a difference, from the intervals of its two sides
+            theirs = self.response.estimate(self.tested.shown)
+            (low, high), (their_low, their_high) = map(self.response.interval, (self.tree.totals, self.tested.shown))
+            gap = np.where(np.isnan(self.held_out_estimate), np.nan, theirs - self.estimate)
+            above = gap > np.hypot(high - self.estimate, theirs - their_low) + 1e-12
+            below = -gap > np.hypot(self.estimate - low, their_high - theirs) + 1e-12
+            return np.select([above, below], ["higher than in training", "lower than in training"], "").tolist()  # type: ignore[no-any-return]
+        held_out = self.held_out
+        if not held_out or not held_out.found_again:
+            return [""] * len(self.estimate)
+        unstable = "unstable: in {:.0f} of {} regrown trees".format
+        return [
+            unstable(share * held_out.folds, held_out.folds) if share <= _UNSTABLE else ""
+            for share in held_out.found_again
+        ]
 
     @cached_property
     def ranked(self) -> Ints:
-        """The leaves by falling estimate, with masked ones last."""
+        """The leaves by falling estimate, with hidden ones last."""
         leaves = self.tree.leaves
-        return leaves[np.argsort(-self.estimate[leaves], kind="stable")]
+        return leaves[np.argsort(-np.where(self.mask.hidden, np.nan, self.estimate)[leaves], kind="stable")]
 
     @cached_property
     def _segments(self) -> Segments:
-        order, hidden = self.ranked, self.mask.outcome
-        frame = frame_of(node=order, rule=self._rules(order), n=whole_counts("n", self.n[order]))
-        totals, overall = self.tree.totals[order], float(self.estimate[0])
-        return Segments(frame, totals, hidden[order], overall, self.min_cell, self.has_masks, self.record.held_out)
+        order = self.ranked
+        frame = frame_of(node=order, rule=self._rules(order), n=whole_counts("n", self.tree.n[order]))
+        return Segments(frame, self.tree.totals[order], self.about, self.min_cell, self.held_out)
 
     @cached_property
     def account(self) -> Account:
-        return self.response.describe(self._segments)
+        return self._marked(self.response.describe(self._segments))
 
     @cached_property
     def held_out_account(self) -> Account:
-        held_out = self.record.held_out
-        return self.response.describe_held_out(self._segments, held_out) if held_out else Account()
+        return (
+            self._marked(self.response.describe_held_out(self._segments, self.held_out)) if self.held_out else Account()
+        )
 
-    @property
-    def has_masks(self) -> bool:
-        return bool(self.mask.outcome.any())
+    def _marked(self, account: Account) -> Account:
+        """An outcome sees only the stand-ins, so what it makes of them is approximate."""
+        if not self.about:
+            return account
+
+        def marked(sheet: Sheet) -> Sheet:
+            secret = np.flatnonzero(self.mask.hidden)
+            frame = sheet.frame.filter(~pl.col("node").is_in(secret)) if "node" in sheet.frame else sheet.frame
+            return approximate(replace(sheet, frame=frame), self.min_cell)
+
+        parts = [marked(part) if isinstance(part, Sheet) else part for part in account.parts]
+        return replace(account, parts=parts, figures={name: self.about + v for name, v in account.figures.items()})
 
     def risk(self) -> tuple[float, float]:
-        return risk_and_error(self.tree.losses[self.tree.leaves].sum(0), self.tree.n[0])
+        return self.response.risk(self.tree.losses[self.tree.leaves].sum(0), self.tree.totals[:1])
 
     def figures(self, number: int) -> dict[str, float | None]:
-        node = self.tree.nodes[number]
-        secret = self.mask.outcome[[number, *node.children]].any()
-        return node.evidence.figures() if node.evidence and not secret else {}
-
-    def _masked(self, values: Floats) -> Floats:
-        return np.where(self.mask.outcome, np.nan, values)
+        evidence = self.tree.nodes[number].evidence
+        return evidence.figures() if evidence else {}
 
     def _rules(self, numbers: Iterable[int], most: int | None = None) -> list[str]:
         return [rules.rule(self.paths[number], most) for number in numbers]
 
+    def _columns(self, mask: Masked, table: Literal["nodes", "segments"]) -> pl.DataFrame:
+        return mask.frame(lambda totals: self.response.columns(totals, table), self.response.shares)
+
     def nodes(self) -> pl.DataFrame:
-        nodes, numbers = self.tree.nodes, range(len(self.n))
+        nodes, numbers = self.tree.nodes, range(len(self.estimate))
         figures = [self.figures(number) for number in numbers]
         frame = frame_of(
             id=numbers,
             parent=pl.Series([node.parent for node in nodes], dtype=pl.Int64),
             depth=[node.depth for node in nodes],
-            n=whole_counts("n", self.n),
+            n=self.mask.sizes(),
             rule=self._rules(numbers),
             split_by=pl.Series([node.split.test.column if node.split else None for node in nodes], dtype=pl.String),
             **{name: _floats(row.get(name) for row in figures) for name in FIGURES},
             stop_reason=pl.Series([node.stop.reason if node.stop else None for node in nodes], dtype=pl.String),
         )
-        extra = blanked(self.response.columns(self.tree.totals, "nodes"), self.mask.outcome)
+        extra = self._columns(self.mask, "nodes")
         return frame.hstack(extra.rename({name: f"{name}_" for name in extra.columns if name in frame}))
 
     def segments(self, most: int | None = None) -> pl.DataFrame:
-        order, held_out, (frame, totals, hidden, *_) = self.ranked, self.record.held_out, self._segments
-        frame = frame.with_columns(pl.Series("rule", self._rules(order, most)))
-        frame = frame.hstack(blanked(self.response.columns(totals, "segments"), hidden))
-        if held_out is None:
-            return frame
-        estimate = self.held_out_estimate[order]
-        cases = np.where(np.isnan(estimate) & (self.min_cell > 0), np.nan, np.array(held_out.cases)[order])
-        added = frame_of(held_out_n=whole_counts("n", cases), **{f"held_out_{self.measure}": estimate})
-        after = frame.columns.index("high") + 1 if "high" in frame else frame.width  # beside the figure that it checks
-        return frame[:, :after].hstack(added).hstack(frame.get_columns()[after:])
+        order, own = self.ranked, self._columns(self.mask, "segments")
+        shares = [self.mask.shares(self.response.size)] if self.response.setup.weighted else []
+        columns = [self.mask.sizes(), *shares, *own]
+        if self.held_out:
+            after = len(columns) - own.width + (own.columns.index("high") + 1 if "high" in own else own.width)
+            columns[after:after] = self._held_out_columns(self.held_out)  # beside the figure that they check
+            columns.append(pl.Series("remark", self.remarks))
+        return frame_of(node=order, rule=self._rules(order, most)).hstack(pl.DataFrame(columns)[order])
+
+    def _held_out_columns(self, held_out: HeldOut) -> list[pl.Series]:
+        if self.tested:
+            found = [self.tested.sizes(), *self._columns(self.tested, "segments")]
+            return [s.alias(f"held_out_{s.name}") for s in found if s.name in ("n", self.measure, "low", "high")]
+        name = f"held_out_{self.measure}"
+        if self.min_cell:
+            return [in_words(name, [roughly(v, 0, self.response.is_share, False) for v in self.held_out_estimate])]
+        return [whole_counts("held_out_n", np.array(held_out.cases)), *frame_of(**{name: self.held_out_estimate})]
 
     def splits(self) -> pl.DataFrame:
-        recurrence = self.record.held_out.recurrence if self.record.held_out else []
+        recurrence = self.held_out.recurrence if self.held_out else []
         rows = [
             {"node": number, "split_by": (test := node.split.test).column}
             | {"branches": branches(test, self.tree.columns[test.column], 8, self.min_cell)}
@@ -161,19 +198,20 @@ class TreeTables:
         """The fall in impurity that each column's splits bring, per case."""
         tree, impurity = self.tree, self.response.impurity(self.tree.totals)
         totals: dict[str, float] = defaultdict(float)
+        by_merit = self.record.recipe.merit_is_importance and not self.mask.coarse
         for number, node in enumerate(tree.nodes):
             if node.split:
                 fall = impurity[number] - impurity[list(node.children)].sum()
-                own = node.evidence.merit if node.evidence and self.record.recipe.merit_is_importance else fall
+                own = node.evidence.merit if node.evidence and by_merit else fall
                 totals[node.split.test.column] += own
                 for surrogate in node.split.surrogates:
                     totals[surrogate.test.column] += surrogate.improvement or 0
         names = sorted((name for name in totals if totals[name] > 0), key=totals.__getitem__, reverse=True)
         improvement = _floats(totals[name] for name in names)
         importance = 100 * improvement / improvement.max(initial=1e-300)
-        if self.has_masks:  # in full, they would give the masked counts away
-            improvement, importance = improvement * np.nan, 5 * np.round(importance / 5)
-        return frame_of(column=pl.Series(names, dtype=pl.String), improvement=improvement, importance=importance)
+        used = {node.split.test.column for node in tree.nodes if node.split}
+        frame = frame_of(column=pl.Series(names, dtype=pl.String), improvement=improvement, importance=importance)
+        return frame.with_columns(surrogate_only=~pl.col("column").is_in(used))
 
     def predictors(self) -> pl.DataFrame:
         used = [node.split.test.column for node in self.tree.nodes if node.split]
@@ -181,7 +219,7 @@ class TreeTables:
         return pl.DataFrame(rows, {"column": pl.String, "level": pl.String, "splits": pl.Int64}, orient="row")
 
     def pruning(self) -> pl.DataFrame:
-        steps = self.record.pruning or sequence(self.tree)
+        steps = self.record.pruning or sequence(self.tree, self.response.loss)
         return frame_of(
             cp=[step.cp for step in steps],
             leaves=[step.leaves for step in steps],
@@ -194,7 +232,7 @@ class TreeTables:
     def drift(self, nodes: pl.Series) -> pl.DataFrame:
         """Each segment's share of the training cases and of newly scored rows."""
         order = self.ranked
-        before, after = self.tree.n[order], np.bincount(nodes.to_numpy(), minlength=len(self.n))[order]
+        before, after = self.tree.n[order], np.bincount(nodes.to_numpy(), minlength=len(self.estimate))[order]
         was, now = before / before.sum(), after / max(after.sum(), 1)
         terms = stability_terms(before, after.astype(float))
         return frame_of(

@@ -12,9 +12,10 @@ from segment.columns.splits import values_of
 from segment.outcomes.response import HeldOut
 from segment.outcomes.totals import Totals
 from segment.trees.folds import folds_of
-from segment.trees.nodes import GrownTree, risk_and_error
+from segment.trees.nodes import GrownTree
 
 _SAME_PLACE = 0.5  # the share of their rows that two nodes must have in common
+_SAME_SEGMENT = 0.75  # Hennig's (2007) overlap for a stable cluster
 
 
 def on_test_sample(tree: GrownTree, sample: Sample, notes: list[str]) -> HeldOut:
@@ -32,18 +33,24 @@ def cross_validate(
     that was luck gets the rate of whatever took its place.
     """
     trials, centre = [], tree.totals.centre[0]
-    cases, cells, found_again = np.zeros(len(tree.nodes)), np.zeros_like(tree.totals.cells), np.zeros(len(tree.nodes))
+    cells, (cases, splits, segments) = np.zeros_like(tree.totals.cells), np.zeros((3, len(tree.nodes)))
     for training, held_out in with_progress(folds_of(sample, folds, seed), "Validating: fold", folds):
         regrown = refit(training)
         trials.append((regrown, actual := regrown.totals_on(held_out, centre)))
         shared = _shared_cases(tree, regrown, training)
         lent = shared[:, regrown.leaves] / shared[0, regrown.leaves]
         cases, cells = cases + lent @ actual.n[regrown.leaves], cells + lent @ actual.cells[regrown.leaves]
-        found_again += _recurs(tree, regrown, shared)
-    recurrence = [
-        n / len(trials) if node.split else None for n, node in zip(found_again.tolist(), tree.nodes, strict=True)
-    ]
-    return _pooled(tree, trials, Totals(cases, cells, np.full(len(cases), centre)), folds, recurrence=recurrence)
+        splits, segments = splits + _recurs(tree, regrown, shared), segments + _set_apart(shared[:, regrown.leaves])
+    recurrence = [n / len(trials) if node.split else None for n, node in zip(splits.tolist(), tree.nodes, strict=True)]
+    own, found_again = Totals(cases, cells, np.full(len(cases), centre)), (segments / len(trials)).tolist()
+    return _pooled(tree, trials, own, folds, recurrence=recurrence, found_again=found_again)
+
+
+def _set_apart(shared: Floats) -> Floats:
+    """For each node, whether the other tree's leaves that lie mostly within it make up much the same cases."""
+    inside = shared > shared[0] / 2
+    both, theirs = (shared * inside).sum(1), inside @ shared[0]
+    return np.asarray((both > 0) & (both >= _SAME_SEGMENT * (shared.sum(1) + theirs - both)), float)
 
 
 def _shared_cases(tree: GrownTree, other: GrownTree, sample: Sample) -> Floats:
@@ -66,7 +73,8 @@ def _pooled(tree: GrownTree, trials: list[tuple[GrownTree, Totals]], own: Totals
     """`trials` are trees with their sums on rows held out from them, and `own` is those rows' sums in this tree."""
     response, n = tree.response, float(own.n[0])
     leaves = [(grown.totals[grown.leaves], actual[grown.leaves]) for grown, actual in trials]
-    risk, error = risk_and_error(np.sum([response.loss(*pair).sum(0) for pair in leaves], axis=0), n)
-    baseline = sum(float(response.loss(grown.totals[:1], actual[:1])[0, 0]) for grown, actual in trials) / n
+    risk, error = response.risk(np.sum([response.loss(*pair).sum(0) for pair in leaves], axis=0), own[:1])
+    baseline, _ = response.risk(np.sum([response.loss(g.totals[:1], a[:1])[0] for g, a in trials], axis=0), own[:1])
     estimates = [None if np.isnan(value) else value for value in response.estimate(own).tolist()]
-    return HeldOut(folds, n, risk, error, baseline, own.n.tolist(), estimates, figures=response.assess(leaves), **more)
+    more |= {"figures": response.assess(leaves), "cells": own.cells.tolist()}
+    return HeldOut(folds, n, risk, error, baseline, own.n.tolist(), estimates, **more)

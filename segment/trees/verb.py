@@ -16,7 +16,7 @@ from segment.io.lazy import needs_rows
 from segment.io.reading import Data, read_options
 from segment.io.table import ReadOptions
 from segment.registry.settings import declared
-from segment.sources.drawing import draw_sample, source_of
+from segment.sources.drawing import draw_sample, source_of, with_survey_weights
 from segment.sources.memory import Ranks
 from segment.trees.bin_search import FINE_BINS
 from segment.trees.fitting import Plan
@@ -72,9 +72,9 @@ def tree(
     nominal, ordinal, continuous : str or list of str, optional
         Columns whose level is declared, not inferred. `ordinal` may also map a column to its categories in order.
     frequency : str, optional
-        A column that says how many cases each row stands for.
+        A column that says how many cases each row stands for. One that holds fractions is taken as `weight`.
     weight : str, optional
-        A column of case weights.
+        A column of survey weights. Tests and intervals allow for their design effect, unless `adjust` is "spss".
     max_depth : int, optional
         Levels below the root. By default 3 for CHAID and 5 for CART and QUEST, or deeper given `max_leaves`.
     min_parent, min_child : float, default 100 and 50
@@ -129,7 +129,10 @@ def tree(
         others=wanted.others,
         **levels,
     )
-    notes, title, by_bins = [], splitter.title or splitter.name, splitter.input == "rows" and not source.in_memory
+    roles, notes = (
+        (roles, []) if splitter.literal_weights(plan.splitter.settings) else with_survey_weights(source, roles)
+    )
+    title, by_bins = splitter.title or splitter.name, splitter.input == "rows" and not source.in_memory
     if not source.in_memory and plan.options.prune is not None:
         raise needs_rows("Pruning by cross-validation")
     if by_bins:
@@ -145,7 +148,7 @@ def tree(
     if forced and forced not in rows.columns:
         raise SegmentError(f"force_first names {forced!r}, which is not a predictor. Choose another column.")
     chosen, passed_over = choose_event(rows, roles)
-    plan.check(explained := wanted.choose(rows, chosen))
+    plan.check(explained := wanted.choose(rows, chosen, roles.survey, assumed=event is None))
 
     grown, steps = plan.fit(source.counter(rows, roles, explained.response()))
     omissions.remarks.extend([*source.notes.values(), *leak_notes(rows)])

@@ -1,0 +1,168 @@
+"""An outcome's sums as they may be shown. Findings, tables and charts are all made from these."""
+
+from collections.abc import Callable, Collection
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from segment.base.arrays import Floats
+from segment.base.coarsening import count_range, counts_in_words, figure_range, in_words, share_range
+from segment.base.errors import SegmentError
+from segment.base.masking import ranges_of
+from segment.base.page import MASKED
+from segment.base.tabulating import whole_counts
+from segment.base.wording import count, figure, percent
+from segment.outcomes.choosing import rooted
+from segment.outcomes.response import Response
+from segment.outcomes.totals import Totals
+
+
+class Masked:
+    """The sums of a tree's nodes, or of bins. Each method gives the plain figures if no count is small.
+
+    `parts` are those that share the cases out, and `add_up` makes every entry from them; `whole` is all as one. In
+    `shown`, each group of strata is scaled to the middle of its range. Entries that are `hidden` show no figures.
+    """
+
+    def __init__(
+        self,
+        response: Response | None,
+        totals: Totals,
+        whole: Totals,
+        min_cell: float,
+        parts: slice | np.ndarray = slice(None),
+        add_up: Callable[[Floats], Floats] = np.asarray,
+        least: float = 1,
+    ) -> None:
+        self.shown, self.whole, self.response = totals, whole, response
+        self.exact, self.hidden, self.coarse = np.ones(len(totals), bool), np.zeros(len(totals), bool), False
+        self.low = self.high = totals.n[:, None]
+        self.worded = False  # whether tables give their figures as text
+        if not min_cell:
+            return
+        if (groups := response.protected() if response else np.zeros(1, int)) is None:
+            raise SegmentError("This outcome does not say which of its sums count people, so it cannot be masked.")
+        self._groups = groups
+        counts, spare = self._counts(totals), response.setup.event if response else None
+        of_parts = ranges_of(counts[parts], min_cell, least=least, spare=-1 if spare is None else spare)
+        if of_parts.exact.all():
+            return
+        ranges, middle = of_parts.summed(add_up), of_parts.middle()
+        self.low, self.high, self.exact, self.coarse = ranges.low[:-1], ranges.high[:-1], ranges.exact[:-1], True
+        self.worded = True
+        self.hidden, self._true, self._root = (totals.n < min_cell) & ~self.exact, totals, whole
+        if response and not response.target.is_categorical:
+            # The mean of a few is their secret; and that of a sum of rows would tell their sizes, given their means.
+            self.hidden = ~self.exact & (
+                (counts < min_cell).any(1) | ~np.isin(np.arange(len(totals)), np.arange(len(totals))[parts])
+            )
+        self._middle = np.clip(add_up(middle[:-1, :-1]), self.low[:, :-1], self.high[:, :-1])
+        self.shown, self.whole = self._scaled(self._middle), self._rescaled(whole, middle[-1:, :-1])
+        self.response = response and rooted(response, self.whole)
+
+    def _counts(self, totals: Totals) -> Floats:
+        groups = self._groups
+        return np.column_stack([totals.cells[:, : len(groups)][:, groups == g].sum(1) for g in range(groups.max() + 1)])
+
+    def _rescaled(self, totals: Totals, counts: Floats) -> Totals:
+        """A group that has no case takes the shape that it has at the root, or failing that is a bare count."""
+        groups, true, cells = self._groups, self._counts(totals), totals.cells
+        column = np.tile(groups, cells.shape[1] // len(groups))
+        usual = self._root.cells / np.maximum(self._counts(self._root), 1e-300)[:, column]
+        usual[0, np.unique(groups, return_index=True)[1]] += self._counts(self._root)[0] == 0
+        each = np.where((true > 0)[:, column], cells / np.maximum(true, 1e-300)[:, column], usual)
+        return Totals(counts.sum(1), each * counts[:, column], totals.centre)
+
+    def _scaled(self, counts: Floats) -> Totals:
+        own, root, like_root = self._true, self._root, self.hidden
+        n, cells = np.where(like_root, root.n, own.n), np.where(like_root[:, None], root.cells, own.cells)
+        return self._rescaled(Totals(n, cells, np.where(like_root, root.centre, own.centre)), counts)
+
+    def _towards(self, pull: Floats) -> Totals:
+        """The counts within the ranges that go furthest in a direction."""
+        low, room = self.low[:, :-1], (self.high - self.low)[:, :-1]
+        pull = np.broadcast_to(pull, low.shape)
+        extra = np.clip((low + room * (pull > 0)).sum(1), self.low[:, -1], self.high[:, -1]) - low.sum(1)
+        order, added = np.argsort(-pull, axis=1), np.zeros(low.shape)
+        rooms = np.take_along_axis(room, order, 1)
+        np.put_along_axis(added, order, np.clip(extra[:, None] - (rooms.cumsum(1) - rooms), 0, rooms), 1)
+        return self._scaled(low + added)
+
+    @cached_property
+    def _extremes(self) -> list[Totals]:
+        """Each count at each end of its range, the estimate at each end of its own, and the truth among them."""
+        if not self.coarse or self.response is None:
+            return [self.shown]
+        steps, estimate = np.eye(self._middle.shape[1]), self.response.estimate
+        slope = np.column_stack([estimate(self._scaled(self._middle + step)) - estimate(self.shown) for step in steps])
+        pulls = [*(steps - 0.5), np.nan_to_num(slope)]
+        return [self._true, *(self._towards(sign * pull) for pull in pulls for sign in (1, -1))]
+
+    def ends(self, figures: Callable[[Totals], Floats]) -> tuple[Floats, Floats]:
+        """The least and the most that a figure of each entry could be."""
+        found = np.array([figures(totals) for totals in self._extremes], float)
+        return np.fmin.reduce(found), np.fmax.reduce(found)
+
+    def size(self, entry: int) -> str:
+        return count_range(self.low[entry, -1], self.high[entry, -1])
+
+    def sizes(self) -> pl.Series:
+        return (
+            counts_in_words("n", self.low[:, -1], self.high[:, -1]) if self.worded else whole_counts("n", self.shown.n)
+        )
+
+    def shares(self, size: Callable[[Totals], Floats]) -> pl.Series:
+        shares = size(self.shown) / size(self.whole)[0]
+        if not self.worded:
+            return pl.Series("share", shares)
+        return in_words(
+            "share", [percent(s) if e else f"about {s:.0%}" for s, e in zip(shares, self.exact, strict=True)]
+        )
+
+    def estimates(self, digits: int) -> list[str]:
+        assert self.response is not None
+        response, spell = self.response, share_range if self.response.is_share else figure_range
+        found = zip(response.estimate(self.shown), *self.ends(response.estimate), self.exact, self.hidden, strict=True)
+        return [
+            "masked"
+            if hidden or np.isnan(low)
+            else response.show(value, digits)
+            if exact or high - low < 1e-12
+            else spell(low, high)
+            for value, low, high, exact, hidden in found
+        ]
+
+    def frame(self, figures: Callable[[Totals], pl.DataFrame], shares: Collection[str]) -> pl.DataFrame:
+        """A row of figures for each entry. A masked one has their ranges, and the words that hold throughout."""
+        frame = figures(self.shown)
+        if not self.worded:
+            return frame
+        others = [figures(totals) for totals in self._extremes]
+        return pl.DataFrame(
+            [self._column(own, [each[own.name] for each in others], own.name in shares) for own in frame]
+        )
+
+    def _column(self, own: pl.Series, others: list[pl.Series], is_share: bool) -> pl.Series:
+        if not own.dtype.is_numeric() or (own.name == "prediction" and own.dtype.is_integer()):
+            certain = self.exact | (~self.hidden & np.all([own.eq_missing(other) for other in others], axis=0))
+            return own.cast(pl.String).scatter(np.flatnonzero(~certain), MASKED)
+        values, is_count = np.array([each.cast(pl.Float64).to_numpy() for each in others]), others[0].dtype.is_integer()
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        plain, spell = (
+            (percent, share_range) if is_share else (count, count_range) if is_count else (figure, figure_range)
+        )
+        if own.name in ("low", "high"):  # the widest interval of any
+            end = 1 if own.name == "high" else -1
+            spell = lambda low, high: _outwards(high if end > 0 else low, end, is_share)  # noqa: E731
+        texts = [
+            ("" if value is None else plain(value)) if exact else MASKED if hidden or np.isnan(a) else spell(a, b)
+            for value, a, b, exact, hidden in zip(own, low, high, self.exact, self.hidden, strict=True)
+        ]
+        return in_words(own.name, texts)
+
+
+def _outwards(value: float, end: int, is_share: bool) -> str:
+    step = 0.01 if is_share else 10.0 ** np.floor(np.log10(abs(value) or 1) - 2)
+    rounded = end * np.ceil(end * value / step - 1e-7) * step
+    return f"{rounded:z.0%}" if is_share else figure(rounded)
