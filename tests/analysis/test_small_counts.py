@@ -58,7 +58,7 @@ def test_rates_of_few_cases_are_withheld(cars, tmp_path):
 
 def test_a_small_class_withholds_every_figure(cars):
     page = sg.classify(cars, "make", ["power"], method="discriminant").page(10)
-    assert [*page.parts, *page.findings, *page.figures] == []
+    assert [*(part.name for part in page.parts), *page.findings, *page.figures] == ["left_out"]
 
 
 def test_a_small_cell_withholds_the_correspondence_map(cars, tmp_path):
@@ -75,7 +75,7 @@ def test_a_correlation_of_few_rows_is_withheld(cars, tmp_path):
 def test_a_lone_predictor_with_a_rare_category_withholds_every_figure():
     data = pl.DataFrame({"aid": ["yes"] * 4 + ["no"] * 96, "gpa": np.random.default_rng(0).normal(size=100)})
     page = sg.regress(data, "gpa").page(min_cell=10)
-    assert (page.figures, page.findings, page.sheets) == ({}, [], [])
+    assert (page.figures, page.findings, [sheet.name for sheet in page.sheets]) == ({}, [], ["left_out"])
 
 
 def test_a_finding_goes_with_the_part_that_backs_it_whatever_it_says(tmp_path):

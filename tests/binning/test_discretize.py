@@ -231,4 +231,5 @@ def test_the_command_the_report_and_masking(students, run):
     model = sg.discretize(students, cuts={"age": [18, 25, 55]}, target="retained")
     assert model.plot("age").axes[0].patches
     masked = next(sheet for sheet in model.page(min_cell=10).sheets if sheet.name == "bins").frame
-    assert masked["n"].null_count() == masked["rate"].null_count() == 2
+    assert (masked["n"][-1], masked["rate"][-1]) == ("under 10", "*")
+    assert (" to " in masked["n"][0], " to " in masked["rate"][0]) == (True, True)

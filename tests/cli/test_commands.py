@@ -57,7 +57,7 @@ def test_help_lists_each_plugin_setting(run, capsys):
 
 def test_validate_and_steer_a_saved_tree(run):
     run(*GROW, "--save", "m.json")
-    assert "Held-out gains" in run("validate", "m.json", "--data", "s.csv", "--folds", 3)[1]
+    assert "Gains (held out)" in run("validate", "m.json", "--data", "s.csv", "--folds", 3)[1]
     assert "test sample" in run("validate", "m.json", "--test", "s.csv")[1]
     assert run("competitors", "m.json", "--data", "s.csv")[1].splitlines()[1].startswith("first_term_gpa")
     run("prune", "m.json", "--node", 0, "--save", "m.json")

@@ -85,7 +85,7 @@ def test_a_rare_answer_is_in_no_masked_table():
     model = sg.cluster(pl.DataFrame(answers), method="latent_class", k=2)
     assert "alone" in repr(model.page().parts)
     assert "alone" not in repr(model.page(10).parts)
-    assert "small counts: column_0" in " ".join(model.page(10).notes)
+    assert "agree" in repr(model.page(10).parts)
 
 
 @pytest.mark.parametrize("offset", [0, 1e7])

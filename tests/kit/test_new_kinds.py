@@ -149,13 +149,14 @@ class Events(plugin.Response):
         return np.zeros((len(actual), 2))
 
 
-def test_an_outcome_s_few_events_are_masked_unasked(registry):
+def test_an_outcome_that_may_add_up_people_is_not_masked_by_guess(registry):
     data = pl.DataFrame({"g": ["a"] * 100 + ["b"] * 100, "y": [1] * 4 + [0] * 96 + [1, 0] * 50})
     sg.register(sg.Outcome("events", Events, targets=("nominal",)))
     fixed(plugin.Branch(plugin.Test("g", groups=(("a",), ("b",)))))
     tree = sg.tree(data, "y", outcome="events", grower="fixed")
-    shown = [next(s for s in tree.page(least).sheets if s.name == "segments").frame["mean"] for least in (0, 10)]
-    assert [each.to_list() for each in shown] == [[0.5, 0.04], [None, None]]
+    assert tree.tables["segments"]["mean"].to_list() == [0.5, 0.04]
+    with pytest.raises(sg.SegmentError, match="cannot be masked"):
+        tree.page(10)
 
 
 @pytest.mark.parametrize("method", ["terms", "estimate", "loss"])

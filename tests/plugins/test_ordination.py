@@ -54,7 +54,8 @@ def test_pca_keeps_no_more_dimensions_than_there_are(arrests):
 @pytest.mark.parametrize("method", ["pca", "mds"])
 def test_a_map_is_named_coloured_and_free_of_row_order(arrests, method):
     south = arrests["Murder"] > 8
-    model = sg.reduce(arrests, method=method, colour=south)
+    model = sg.reduce(arrests, method=method, colour=south, label="rownames")
+    assert not any(series.labels for series in sg.reduce(arrests, method=method).page().charts["map"].series)
     others, southern = model.page().charts["map"].series
     assert list(southern.labels) == arrests.filter(south)["rownames"].to_list()
     assert_allclose(others.x, model.scores.filter(~south)["dimension_1"])

@@ -13,6 +13,7 @@ from released.freeze import figures_of
 from segment.loading.saved import KINDS
 
 FILES = sorted(Path(__file__).parent.glob("format-*/*.json"))
+NOT_YET_RELEASED = {"contrast"}
 
 
 def each(files):
@@ -28,7 +29,7 @@ def values_of(item, path=()):
 
 
 def test_every_kind_of_model_is_frozen():
-    assert {json.loads(file.read_bytes())["kind"] for file in FILES} == set(KINDS)
+    assert {json.loads(file.read_bytes())["kind"] for file in FILES} == set(KINDS) - NOT_YET_RELEASED
 
 
 @each(FILES)
@@ -37,10 +38,12 @@ def test_it_opens_whole(file, tmp_path):
     assert str(model)
     model.report(tmp_path / "report.xlsx")
     model.save(tmp_path / "again.json")
-    was = dict(values_of(json.loads(gzip.decompress(file.with_name("figures.gz").read_bytes()))[file.stem]))
+    frozen = json.loads(gzip.decompress(file.with_name("figures.gz").read_bytes()))[file.stem]
+    notes, was = frozen.pop("notes"), dict(values_of(frozen))
     for copy in (model, sg.load(tmp_path / "again.json")):
         now = dict(values_of(figures_of(copy)))
         assert {path: now[path] for path in was} == pytest.approx(was, nan_ok=True)
+        assert set(notes) <= set(copy.notes)
 
 
 @each([file for file in FILES if file.with_suffix(".parquet").exists()])

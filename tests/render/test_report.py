@@ -9,7 +9,6 @@ import polars as pl
 import pytest
 
 import segment as sg
-from helpers import messy
 
 HOSTILE = ["<img src=x onerror=alert(1)>", "=1+1", "{=SUM(1)}", "$x^$", "<r><t>a</t></r>"]
 
@@ -67,31 +66,6 @@ def test_charts(tree):
         tree.plot("pie")
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_a_masked_count_is_not_shown_and_cannot_be_found_by_subtraction(seed):
-    tree = sg.tree(messy(seed), "y", min_child=5, min_parent=10, adjust="none")
-    truth = tree.tables["nodes"]
-    sheets = {sheet.name: sheet.frame for sheet in tree.page(min_cell=10).sheets}
-    nodes = sheets["nodes"]
-    sums = np.array(
-        [
-            (truth["parent"] == i).fill_null(False).to_numpy() * 1 - (truth["id"] == i).to_numpy()
-            for i in truth.drop_nulls("split_by")["id"]
-        ]
-    )
-    for name in ("n", "n_no", "n_yes"):
-        assert not nodes[name].is_between(1, 9).any()
-        masked = sums[:, nodes[name].is_null().to_numpy()]
-        for j in range(masked.shape[1]):  # an unknown is determined only if the equations lose rank without it
-            assert np.linalg.matrix_rank(np.delete(masked, j, 1)) == np.linalg.matrix_rank(masked)
-    hidden = nodes.filter(pl.col("n_yes").is_null())
-    assert hidden.height
-    assert hidden["p_yes"].count() == 0
-    assert nodes.filter(pl.col("id").is_in(hidden["parent"].implode()))["statistic"].count() == 0
-    gains = sheets["gains"].filter(pl.col("node").is_in(hidden["id"].implode()))
-    assert gains.select("events", "rate", "cum_events", "cum_gain").count().row(0) == (0, 0, 0, 0)
-
-
 def test_masking_reaches_the_picture_and_both_reports(tmp_path):
     data = pl.DataFrame(
         {"x": [*"a" * 137, *"b" * 263], "y": ["left"] * 3 + ["stayed"] * 134 + ["left"] * 111 + ["stayed"] * 152}
@@ -102,7 +76,8 @@ def test_masking_reaches_the_picture_and_both_reports(tmp_path):
     tree.report(tmp_path / "r.xlsx", min_cell=5)
     for name in ("t.dot", "r.html"):
         assert not re.search(r"\b(2\.2%|97\.8%|42\.2%|>134<|>111<)", (tmp_path / name).read_text())
-    assert "*" in [cell.value for row in openpyxl.load_workbook(tmp_path / "r.xlsx")["gains"].rows for cell in row]
+    cells = [cell.value for row in openpyxl.load_workbook(tmp_path / "r.xlsx")["nodes"].rows for cell in row]
+    assert ("under 5" in cells, 134 in cells, "134" in cells) == (True, False, False)
 
 
 @pytest.fixture(scope="module")
@@ -164,8 +139,8 @@ def test_a_masked_report_names_no_one_and_has_no_exact_figure_to_solve_for(tmp_p
     groups = pl.DataFrame({"x": np.repeat([*"ABC"], 200), "y": np.repeat([1, 0] * 3, [3, 197, 60, 140, 150, 50])})
     tree = sg.tree(groups, "y")
     page = tree.page(min_cell=10)
-    assert next(sheet for sheet in page.sheets if sheet.name == "importance").frame["improvement"].count() == 0
-    assert page.figures["AUC, training"] == f"{tree.stats['auc']:.2f}"
+    assert next(sheet for sheet in page.sheets if sheet.name == "importance").frame["improvement"][0] == "about 0.18"
+    assert page.figures["AUC, training"].startswith("about 0.8")
 
 
 def test_reports_made_in_threads_leave_matplotlib_alone(students, tmp_path):

@@ -88,9 +88,10 @@ def test_dates_are_cut_at_dates():
     assert tree.predict(later)["prediction"].to_list() == [False, True]
 
 
-def test_fractional_frequencies_are_not_rounded():
+def test_fractional_frequencies_are_counts_only_as_in_spss():
     data = messy(4).with_columns(f=0.4)
-    assert sg.tree(data, "y", frequency="f").tables["nodes"]["n"][0] == pytest.approx(0.4 * data.height)
+    assert sg.tree(data, "y", frequency="f", adjust="spss").stats["n"] == pytest.approx(0.4 * data.height)
+    assert shape(sg.tree(data, "y", frequency="f")) == shape(sg.tree(data.drop("f"), "y"))
 
 
 def test_limits_as_shares():

@@ -10,6 +10,7 @@ import segment as sg
 from helpers import messy, shape
 from segment.trees import pruning
 from segment.trees.folds import folds_of
+from segment.trees.options import in_cases
 from segment_growers.subtrees import best_subtree
 
 
@@ -30,7 +31,8 @@ def test_cross_validation_equals_regrowing_by_hand(target):
     for training, held_out in folds_of(tree._sample, 4, 0):
         inside, outside = (data[part.features[-1].values().astype(int)] for part in (training, held_out))
         assert inside.height + outside.height == data.height
-        found = sg.tree(inside, "y").predict(outside)["prediction"]
+        limits = {"min_parent": in_cases(100, training), "min_child": in_cases(50, training)}
+        found = sg.tree(inside, "y", **limits).predict(outside)["prediction"]
         loss += ((found - outside["y"]) ** 2 if target == "continuous" else found != outside["y"]).sum()
     assert tree.validate(folds=4).stats["risk"] == pytest.approx(loss / data.height)
 
@@ -79,7 +81,8 @@ def test_pruning_equals_trying_every_subtree(target):
     every, risk, misfit = [list(leaves) for leaves in subtrees(tree)], tree.losses[:, 0], tree.deviance
     for cp in (0, 0.002, 0.01, 0.05, 0.3):
         best = min(every, key=lambda leaves: (round(risk[leaves].sum() + cp * risk[0] * len(leaves), 6), len(leaves)))
-        assert sorted(pruning.prune_at(tree, cp).n[pruning.prune_at(tree, cp).leaves]) == sorted(tree.n[best])
+        pruned = pruning.prune_at(tree, cp, tree.response.loss)
+        assert sorted(pruned.n[pruned.leaves]) == sorted(tree.n[best])
     for most in (1, 2, 5, 9):
         found = best_subtree(tree, most)
         least = min(misfit[leaves].sum() for leaves in every if len(leaves) <= most)
