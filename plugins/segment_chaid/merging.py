@@ -45,9 +45,6 @@ class Merging:
         """Tables x groups x columns, with zeros where a category has joined an earlier one."""
         return self.cells[:, tables].transpose(1, 2, 0)
 
-    def sizes(self, tables: Ints | slice = slice(None)) -> Floats:
-        return np.asarray(self.cells[: self.tables.task.counted, tables].sum(0))
-
     def steps(self, fewest: int, above: float = -np.inf, small_only: bool = False) -> Iterator[tuple[Ints, Ints]]:
         """Merge while a table has more than `fewest` groups and a permitted pair whose similarity is `above`.
 
@@ -57,7 +54,7 @@ class Merging:
         self.small_only = small_only
         wanted = self.alive.sum(1) > fewest
         if small_only:
-            wanted &= (self.alive & (self.sizes() < self.tables.task.min_child)).any(1)
+            wanted &= (self.alive & self.tables.task.too_small(self.cells)).any(1)
         active = np.flatnonzero(wanted)
         self.rescore(active)
         while len(active):
@@ -158,7 +155,6 @@ class Merging:
     def _pairs(self, first: Floats, second: Floats) -> Floats:
         similarity = self.test.similarity(first, second)
         if self.small_only:
-            task = self.tables.task
-            smaller = np.minimum(*(cells[: task.counted].sum(0) for cells in (first, second)))
-            similarity[smaller >= task.min_child] = -np.inf
+            too_small = self.tables.task.too_small
+            similarity[~(too_small(first) | too_small(second))] = -np.inf
         return similarity

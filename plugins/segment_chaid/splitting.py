@@ -12,8 +12,8 @@ from segment_chaid.merging import Merging
 
 _MERGER = sg.about("The way to group categories; `segment methods` lists them.")
 _WITHHELD = (
-    "a split that SPSS would make was withheld, since among so many predictors and groupings it could be chance. "
-    'adjust="spss" (--adjust spss) keeps it.'
+    "a split that passes SPSS's rule was withheld, since among so many predictors and groupings it could be "
+    'chance. adjust="spss" (--adjust spss) keeps it.'
 )
 
 

@@ -65,7 +65,7 @@ class Grades(Classes):
 
     def describe(self, segments: Segments) -> Account:
         own, means = _without_curves(super().describe(segments)), of_means(self, segments, self._sd(segments.totals))
-        return replace(own, tables={**own.tables, **means.tables}, parts=[*own.parts, *means.parts])
+        return replace(own, tables={**own.tables, **means.tables}, parts=[*own.shown, *means.shown])
 
     def describe_held_out(self, segments: Segments, held_out: HeldOut) -> Account:
         return _without_curves(super().describe_held_out(segments, held_out))
@@ -73,4 +73,4 @@ class Grades(Classes):
 
 def _without_curves(account: Account) -> Account:
     """They are for one class against the rest."""
-    return Account(account.stats, account.tables, parts=[p for p in account.parts if p.name == "classification"])
+    return Account(account.stats, account.tables, parts=[p for p in account.shown if p.name == "classification"])

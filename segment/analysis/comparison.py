@@ -18,7 +18,7 @@ from segment.base.page import Page, Sheet
 from segment.base.wording import counted, listed
 from segment.base.work import with_progress
 from segment.columns.leakage import leak_notes
-from segment.columns.roles import advice, declare, level_keywords
+from segment.columns.roles import Roles, advice, declare, level_keywords
 from segment.columns.sample import Omissions, Sample, choose_event
 from segment.columns.splits import values_of
 from segment.io.reading import Data, load_table, read_options, refuse_others
@@ -171,11 +171,14 @@ def _classifier(name: str, settings: dict[str, Any]) -> Classifier:
         raise unknown("classifier", name, known)
     if known[name] != "analysis":
         plan, outcome = Plan.of({"method": name, **settings})
+        for role in outcome.columns:
+            raise SegmentError(f"compare is for classifiers, so it takes no {role}=. Validate each tree instead.")
 
         def by_tree(training: Sample, held_out: Sample) -> Guess:
             if survey := training.frequency is not None and not are_counts(training.frequency):
                 training = replace(training, frequency=None, weight=training.frequency)
-            plan.check(chosen := outcome.choose(training, 0, survey))
+            chosen, _ = outcome.choose(training, 0, Roles(survey=survey))
+            plan.check(chosen)
             tree, _ = plan.fit(MemoryCounter(training, chosen.response()))
             shares = tree.predictions().select(f"p_{name}" for name in training.target.categories).to_numpy()
             return Guess(shares[tree.assign(values_of(held_out.features), len(held_out))[0]], {})

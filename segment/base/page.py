@@ -122,8 +122,8 @@ class Series:
         It is a dashed line to compare with.
     colour : int, optional
         Its place in the palette, with -1 for grey. By default the next.
-    form : {"", "lines", "points"}
-        How it is drawn, if not as the chart is.
+    form : {"", "lines", "points", "steps"}
+        How it is drawn, if not as the chart is. With "steps", each y holds until the next x.
     labels : sequence of shape (points,), optional
         Written at its points.
     faint : bool
@@ -142,7 +142,7 @@ class Series:
     high: Sequence[float] = ()
     reference: bool = False
     colour: int | None = None
-    form: Literal["", "lines", "points"] = ""
+    form: Literal["", "lines", "points", "steps"] = ""
     labels: Sequence[str] = ()
     faint: bool = False
 
@@ -170,6 +170,10 @@ class Chart(_Part):
         A named level of y.
     x_ticks, y_ticks : sequence of (float, str)
         Positions with their labels.
+    footer : (str, sequence of (float, str)), optional
+        A named row of figures under the x axis, such as the numbers at risk, with their positions.
+    appendix : bool
+        It comes last in the report.
     equal : bool
         Both axes are on one scale, as in a map.
     bare : bool
@@ -202,6 +206,8 @@ class Chart(_Part):
     equal: bool = False
     bare: bool = False
     rows: bool = False
+    appendix: bool = False
+    footer: tuple[str, Sequence[tuple[float, str]]] | None = None
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,18 @@ def counted(n: float, noun: str, plural: str | None = None) -> str:
 
 
 def count(n: float) -> str:
-    """A number of rows, which frequency weights can make fractional."""
+    """A number of rows, which frequency weights can make fractional.
+
+    Parameters
+    ----------
+    n : float
+        The number.
+
+    Examples
+    --------
+    >>> plugin.count(1200.0)
+    '1,200'
+    """
     return f"{n:,.0f}" if abs(n - round(n)) < 1e-9 else figure(n)
 
 

@@ -38,9 +38,7 @@ class Binner(NamedTuple):
             test = Test(column.name, tuple(self.cuts or ()), ((),) * column.is_categorical)
         else:
             task = counter.response.task() if counter.response else Task("nominal", 1)
-            table = CountTable(
-                cells[:, : counter.width if counter.response else 1], column.level != "nominal", False, task
-            )
+            table = CountTable(counter.table_of(cells), column.level != "nominal", False, task)
             sizes = sizes_of(counter.totals(cells, counter.centre), counter.response)
             n = table.n if counter.sample.weight is None else sizes * table.n.sum() / sizes.sum()
             test, cells = self._learned(runs, cells, table, n, event)

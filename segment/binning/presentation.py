@@ -32,7 +32,9 @@ def page_of(record: BinningRecord, min_cell: float) -> Page:
             " A weight of evidence (WoE) below 0 means more events than usual; IV is its part in the information value."
         )
     shares, measure = response.shares if response else ["share"], response.measure if response else "n"
-    names = [name for name in ("column", "bin", "n", "share", measure, "low", "high", "woe", "iv") if name in every]
+    names = [
+        name for name in ("column", "bin", "n", "share", measure, "low", "high", "woe", "iv", "remark") if name in every
+    ]
     shown = headings_for(names, **{"share": "Share of weight"} if record.weight else {})
     notes = [*record.omissions.notes(min_cell), *record.notes]
     notes += [*weight_notes(response.setup), "All figures are training figures."] if response else []
@@ -45,7 +47,7 @@ def page_of(record: BinningRecord, min_cell: float) -> Page:
         )
     n = sum(outcome.n for outcome in order[0].outcomes)
     return Page(
-        f"Bins for {response.subject}" if response else "Bins",
+        f"Bins for {response.topic}" if response else "Bins",
         f"{counted(n, 'case') if n >= min_cell else 'Few cases'}{weighted}, {counted(len(order), 'column')}",
         _findings(view),
         parts=[

@@ -48,10 +48,11 @@ class BinTables:
         frame = frame.hstack(frame_of(lower=lower, upper=upper, n=mask.sizes(), share=shares))
         if (response := mask.response) is None:
             return frame
-        return frame.hstack(mask.frame(lambda totals: response.columns(totals, "bins"), response.shares))
+        frame = frame.hstack(mask.frame(lambda totals: response.columns(totals, "bins"), response.shares))
+        return frame.with_columns(remark=pl.Series(remarks)) if any(remarks := response.remarks(mask.shown)) else frame
 
     def bins(self, columns: list[ColumnBins] | None = None) -> pl.DataFrame:
-        return pl.concat(map(self.of_column, columns or self.record.columns), how="vertical_relaxed")
+        return pl.concat(map(self.of_column, columns or self.record.columns), how="diagonal_relaxed")
 
     def columns(self) -> pl.DataFrame:
         return pl.DataFrame(

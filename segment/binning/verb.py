@@ -23,7 +23,7 @@ from segment.columns.screening import inferred_level
 from segment.io.reading import Data, read_options
 from segment.io.table import ReadOptions, Table
 from segment.io.values import kind_of
-from segment.outcomes.choosing import OutcomeKeywords
+from segment.outcomes.choosing import OutcomeKeywords, cautions_of, rooted
 from segment.registry.configured import configure
 from segment.registry.contracts import Discretizer
 from segment.registry.inputs import Level
@@ -73,6 +73,8 @@ def discretize(
         Codes that each get a bin of their own, for all columns or by column.
     outcome : str, optional
         The kind of outcome: "classes" or "amounts", by the target's level, or a plugin's.
+    time, horizon, censored, treatment, control, treated, min_arm : optional
+        As in `tree`.
     max_bins : int, optional
         The most bins for a column, apart from missing values and special codes. Each method has a default.
     into : {"labels", "numbers", "woe"}, default "labels"
@@ -130,7 +132,7 @@ def discretize(
         return None if own is None else points_on(column, own), () if apart is None else points_on(column, apart)
 
     prebins = chosen.method.prebins(chosen.settings, most) if chosen.method.prebins else None
-    limited = prebins is None and target is not None and not source.in_memory
+    limited = prebins is None and target is not None and (not source.in_memory or any(r.gridded for r in wanted.others))
     prebins = _MOST_LAZY_PREBINS if limited else prebins
 
     def ranks(name: str) -> Ranks:
@@ -144,11 +146,12 @@ def discretize(
         level_of=partial(_level, roles=roles),
         keep_blank_rows=True,
         ranks=ranks,
+        requires=wanted.requirements,
     )
     if not rows.features:
         raise SegmentError(f"There is no column of numbers or dates to bin in {table.name}. Name the columns to use.")
     code, passed_over = choose_event(rows, roles)
-    explained = wanted.choose(rows, code, roles.survey) if rows.has_target else None
+    explained, rounded = wanted.choose(rows, code, roles, source.distinct) if rows.has_target else (None, [])
     if explained and chosen.method.targets:
         chosen.check_target(rows.target.name, rows.target.level, explained.name)
     categorical = [name for name, column in rows.columns.items() if column.is_categorical]
@@ -172,17 +175,27 @@ def discretize(
     found = in_parallel(
         lambda i: binners[i].bins(runs_of(i), counter, code), range(len(binners)), len(rows), "Binning column"
     )
+    if explained and counter.response:
+        response = rooted(counter.response, whole := found[0].totals.pooled())
+        explained = explained.settled(response, whole)
+        omissions.remarks.extend(
+            cautions_of(
+                response,
+                lambda: {b.feature.column.name: counter.table_of(runs_of(i).cells) for i, b in enumerate(binners)},
+            )
+        )
     omissions.remarks.extend([*source.notes.values(), *leak_notes(rows)])
-    notes += passed_over + advice([each.feature for each in binners if not each.special])
+    notes += rounded + passed_over + advice([each.feature for each in binners if not each.special])
     learned = [
         (i, each) for i, each in enumerate(binners) if each.cuts is None and not each.feature.column.is_categorical
     ]
     if (
-        not source.in_memory
+        (limited or not source.in_memory)
         and not chosen.method.prebins
         and (coarse := [b.feature.column.name for i, b in learned if not runs_of(i).is_exact])
     ):
-        notes.append(f"The data is lazy, so the cuts of {listed(coarse)} lie between fine bins of their values.")
+        why = "Each value has many sums" if source.in_memory else "The data is lazy"
+        notes.append(f"{why}, so the cuts of {listed(coarse)} lie between fine bins of their values.")
     if grouper is not chosen:
         notes.append(f"{method} does not group categories, so CHAID grouped those of {listed(categorical)}.")
     others = [name for name in table.frame.columns if name not in rows.columns]

@@ -84,14 +84,14 @@ def _add_setting(parser: Parser, setting: Setting) -> None:
     details: dict[str, Any] = {
         "metavar": "{" + ",".join(map(str, setting.choices)) + "}" if setting.choices else "VALUE"
     }
-    if msgspec.inspect.BoolType in kinds or setting.name == "prune":
+    if (msgspec.inspect.BoolType in kinds and msgspec.inspect.StrType not in kinds) or setting.name == "prune":
         details |= {"nargs": "?", "const": True}
     elif msgspec.inspect.DictType in kinds:
         details |= {"nargs": "+", "action": _Mapping}
         text += " Write key=value, outer:inner=value, or JSON."
     elif kinds & {msgspec.inspect.VarTupleType, msgspec.inspect.ListType, msgspec.inspect.TupleType}:
         details |= {"nargs": "+", "action": "extend"}
-    if msgspec.inspect.FloatType in kinds:
+    if msgspec.inspect.FloatType in kinds and msgspec.inspect.StrType not in kinds:
         details["type"] = _with_leading_zero
     parser.flag(setting.name, text, **details)
 

@@ -11,6 +11,7 @@ from segment.io.lazy import files_of
 from segment.io.reading import open_table, read_options
 from segment.io.writing import write_rows
 from segment.loading.saved import load
+from segment.outcomes.choosing import installed
 from segment.registry.catalog import current
 from segment.render.text import as_text
 
@@ -21,11 +22,13 @@ def _declare_predict(parser: Parser) -> None:
         "file", "The rows to score, as a file, -, a folder or a pattern. Without -o, the results are printed as CSV."
     )
     add_rows_output(parser)
+    for role in {role.name: role for outcome in installed() for role in outcome.scoring}.values():
+        parser.flag(role.name, role.help, metavar="COLUMN")
     add_reading(parser)
 
 
 def _predict(given: Given) -> None:
-    outputs, model = Outputs(given, given["model"], given["file"]), load(given["model"])
+    outputs, model = Outputs(given, given["model"], given["file"]), load(given["model"])._scorer(given)
     options, path = read_options(given), outputs.paths.get("output")
     if files_of(given["file"]) and options.sample is None:
         remarks, notes = stream_scores(model, given["file"], options, path)

@@ -19,7 +19,8 @@ def example(name: str = "retention") -> pl.DataFrame:
     Parameters
     ----------
     name : str, default "retention"
-        "retention" is 4,000 first-year students.
+        "retention" is 4,000 first-year students; "enrolment" is 6,000 students, with how many terms each has stayed;
+        "outreach" is 12,000 students, of whom half were called at random.
 
     Examples
     --------
@@ -27,8 +28,48 @@ def example(name: str = "retention") -> pl.DataFrame:
     (4000, 12)
     """
     refuse_if_forked()
-    if name != "retention":
-        raise unknown("example", name, ["retention"])
+    makers = {"retention": _retention, "enrolment": _enrolment, "outreach": _outreach}
+    if name not in makers:
+        raise unknown("example", name, makers)
+    return makers[name]()
+
+
+def _background(rng: np.random.Generator, n: int) -> pl.DataFrame:
+    return pl.DataFrame(
+        {
+            "student_id": [f"S{number}" for number in range(200_001, 200_001 + n)],
+            "high_school_gpa": np.clip(rng.normal(3.1, 0.45, n), 1.5, 4).round(1),
+            "load": np.where(rng.random(n) < 0.25, "part-time", "full-time"),
+            "housing": np.where(rng.random(n) < 0.45, "on campus", "off campus"),
+            "college": rng.choice(["Arts", "Business", "Engineering", "Health", "Science"], n),
+            "first_generation": rng.random(n) < 0.35,
+        }
+    )
+
+
+def _enrolment() -> pl.DataFrame:
+    """Later cohorts have been watched for fewer terms, and leave no faster."""
+    rng = np.random.default_rng(2028)
+    students = _background(rng, n := 6_000)
+    gpa, load, housing = (students[name].to_numpy() for name in ("high_school_gpa", "load", "housing"))
+    hazard = 0.025 * np.exp(1.0 * (gpa <= 2.6) + 0.8 * (load == "part-time") + 0.5 * (housing == "off campus"))
+    cohort = rng.integers(2019, 2026, n)
+    ends = [rng.geometric(hazard), np.where(load == "part-time", 10, 7) + rng.geometric(0.55, n), 2 * (2026 - cohort)]
+    status = np.array(["dropped out", "graduated", "enrolled"])[np.argmin(ends, axis=0)]
+    return students.with_columns(cohort=cohort, terms=np.min(ends, axis=0), status=status)
+
+
+def _outreach() -> pl.DataFrame:
+    """Low grades put students most at risk, but a call keeps first-generation ones, and puts part-timers off."""
+    rng = np.random.default_rng(2029)
+    students = _background(rng, n := 12_000)
+    gpa, load, first = (students[name].to_numpy() for name in ("high_school_gpa", "load", "first_generation"))
+    called, effect = rng.random(n) < 0.5, np.where(first, -0.14, 0.09 * (load == "part-time"))
+    left = rng.random(n) < 0.2 + 0.3 * (gpa <= 2.6) + called * effect
+    return students.with_columns(called=np.where(called, "yes", "no"), left=np.where(left, "yes", "no"))
+
+
+def _retention() -> pl.DataFrame:
     rng, n = np.random.default_rng(2027), _STUDENTS
     readiness = rng.normal(size=n)
     income = rng.choice(3, n, p=[0.3, 0.45, 0.25])

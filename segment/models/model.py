@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import msgspec
@@ -71,6 +72,7 @@ class Model(ABC):
 
     kind: ClassVar[str]
     _record_type: ClassVar[type[msgspec.Struct]]
+    _given: Mapping[str, Any] = MappingProxyType({})  # what `predict` was told of each row, beside its predictors
 
     def __init__(self, record: Any, source: Path | None = None) -> None:
         self._record = record
@@ -104,6 +106,10 @@ class Model(ABC):
         raise SegmentError(
             f"A result of the kind {self.kind!r} cannot score rows. Use a tree, bins, clusters or a fitted analysis."
         )
+
+    def _scorer(self, keywords: dict[str, Any]) -> "Model":
+        """The model that scores as these keywords ask. Those that it knows are taken out."""
+        return self
 
     def _inputs(self) -> Iterable[Column]:
         """The columns that scoring reads."""
@@ -144,14 +150,19 @@ class Model(ABC):
         """A polars frame with one row of results for each row of `data`, in order.
 
         Lazy data gives a lazy frame of the same engine, with the results after its own columns. Further keywords are
-        those of `read`.
+        those of `read` and, for a tree of times, `elapsed`.
         """
+        scorer = self._scorer(reading)
         if is_lazy(data) and reading.get("sample") is None:
             native, blank = scan(data, checked_reading(reading))
             if engine_of(native) == "polars":
-                return in_batches(native, blank, self._score)
+                return in_batches(native, blank, scorer._score)
+            if scorer._given:
+                raise SegmentError(
+                    f"SQL cannot score with {next(iter(scorer._given))}=. Give the rows as a polars frame."
+                )
             return in_engine(native, blank, self)
-        return self._warn_of(self._score(self._open(data, checked_reading(reading))))
+        return self._warn_of(scorer._score(self._open(data, checked_reading(reading))))
 
     @staticmethod
     def _warn_of(scores: Scores) -> pl.DataFrame:

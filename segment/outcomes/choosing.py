@@ -1,20 +1,24 @@
 """Which outcome a verb's roles and target call for, and how a model remembers it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from typing import Any, cast
 
 import msgspec
 
+from segment.base.arrays import Floats
 from segment.base.errors import SegmentError
-from segment.base.wording import listed
+from segment.base.notes import Note
+from segment.base.wording import listed, quoted
 from segment.columns.column import Column
+from segment.columns.grids import MOST_POINTS, grid_of
+from segment.columns.roles import Roles
 from segment.columns.sample import Sample
 from segment.outcomes.response import Response, Setup
 from segment.outcomes.totals import Totals
 from segment.registry.catalog import current
-from segment.registry.configured import reconfigure, settings_for
-from segment.registry.contracts import Outcome, Role
+from segment.registry.configured import Configured, reconfigure, settings_for
+from segment.registry.contracts import Outcome, Requirement, Role
 from segment.registry.settings import declared
 
 _DEFAULTS = ("classes", "amounts")  # installing another outcome must not change what a plain target means
@@ -30,12 +34,26 @@ class OutcomeRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def target(self) -> Column:
         return self.setup.columns["target"]
 
+    def method(self) -> Configured[Outcome]:
+        return reconfigure(Outcome, self.name, self.settings, self.plugin)
+
+    def requirements(self, columns: Mapping[str, Column]) -> Sequence[Requirement]:
+        return _requirements(self.method(), columns)
+
+    def settled(self, response: Response, leaves: Totals) -> "OutcomeRecord":
+        return msgspec.structs.replace(self, settings=self.settings | response.settled(leaves))
+
     def response(self) -> Response:
-        method = reconfigure(Outcome, self.name, self.settings, self.plugin)
+        method = self.method()
         if not isinstance(response := method(self.setup), Response):
             raise method.fault("must make a segment.plugin.Response")
         response.name = self.name
         return response
+
+
+def _requirements(outcome: Configured[Outcome], columns: Mapping[str, Column]) -> Sequence[Requirement]:
+    requires = outcome.method.requires
+    return outcome.guarded(requires, columns) if requires else ()
 
 
 def rooted(response: Response, root: Totals) -> Response:
@@ -83,10 +101,38 @@ class OutcomeKeywords:
     def others(self) -> dict[Role, str]:
         return {self.roles[role]: column for role, column in self.columns.items()}
 
-    def choose(self, sample: Sample, event: int | None, survey: bool, assumed: bool = False) -> OutcomeRecord:
-        target, given = sample.target, dict(self.settings)
+    def requirements(self, columns: Mapping[str, Column]) -> Sequence[Requirement]:
+        return _requirements(self._configured(columns["target"]), columns) if "target" in columns else ()
+
+    def choose(
+        self,
+        sample: Sample,
+        event: int | None,
+        roles: Roles,
+        distinct: Callable[[str, int], Floats] | None = None,
+        for_tree: bool = False,
+    ) -> tuple[OutcomeRecord, list[str]]:
+        """`distinct` is the source's. With the outcome come any notes."""
+        target, chosen = sample.target, self._configured(sample.target)
+        if chosen.method.needs_event and roles.event is None:
+            raise SegmentError(
+                f"Say which value of {target.name!r} is the event, with event= (--event). It has "
+                f"{quoted(target.categories)}."
+            )
         columns = {"target": target} | {role: feature.column for role, feature in sample.others.items()}
-        setup = Setup(columns, event, sample.weight is not None, survey, assumed)
+        gridded = {role.name: columns[role.name].name for role in chosen.method.roles if role.gridded}
+        values = {role: distinct(name, MOST_POINTS) for role, name in gridded.items() if distinct}
+        notes = [
+            f"{gridded[role]} has over {MOST_POINTS:,} distinct values, so they were rounded up to three digits."
+            for role in values
+            if len(values[role]) > MOST_POINTS
+        ]
+        grids, assumed = {role: grid_of(found) for role, found in values.items()}, for_tree and roles.event is None
+        setup = Setup(columns, event, sample.weight is not None, roles.survey, assumed, grids)
+        return OutcomeRecord(chosen.method.name, chosen.plugin, chosen.values(), setup), notes
+
+    def _configured(self, target: Column) -> Configured[Outcome]:
+        given = dict(self.settings)
         fitting = [each.name for each in self.candidates if target.level in each.targets]
         if not fitting:
             levels = listed(dict.fromkeys(level for each in self.candidates for level in each.targets), "or")
@@ -100,4 +146,11 @@ class OutcomeKeywords:
         for key in given:
             owners = listed(each.name for each in installed() if key in declared(each.settings))
             raise SegmentError(f"{key}= applies to {owners}, but {target.name!r} is taken as {name}. Leave it out.")
-        return OutcomeRecord(name, chosen.plugin, chosen.values(), setup)
+        return chosen
+
+
+def cautions_of(response: Response, tables: Callable[[], Mapping[str, Floats]]) -> list[Note]:
+    """The tables can cost a pass over the rows, so they are made only for an outcome that looks at them."""
+    if type(response).cautions is Response.cautions:
+        return []
+    return [Note(text, "outcome", severity="caution") for text in response.cautions(tables())]

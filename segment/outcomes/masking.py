@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -96,7 +97,8 @@ class Masked:
             return [self.shown]
         steps, estimate = np.eye(self._middle.shape[1]), self.response.estimate
         slope = np.column_stack([estimate(self._scaled(self._middle + step)) - estimate(self.shown) for step in steps])
-        pulls = [*(steps - 0.5), np.nan_to_num(slope)]
+        corners = np.array([*product((-0.5, 0.5), repeat=len(steps))]) if len(steps) <= 4 else steps - 0.5
+        pulls = [*corners, np.nan_to_num(slope)]
         return [self._true, *(self._towards(sign * pull) for pull in pulls for sign in (1, -1))]
 
     def ends(self, figures: Callable[[Totals], Floats]) -> tuple[Floats, Floats]:

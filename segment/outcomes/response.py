@@ -3,10 +3,10 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import wraps
 from inspect import isfunction
-from typing import Any, Literal, NamedTuple
+from types import MappingProxyType
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -14,12 +14,13 @@ import polars as pl
 
 from segment.base.arrays import Array, Flags, Floats, Ints
 from segment.base.errors import SegmentError
-from segment.base.page import Chart, Sheet, Sketch
+from segment.base.page import Sketch
 from segment.base.tabulating import frame_of
 from segment.base.wording import figure, percent
 from segment.columns.column import Column
+from segment.outcomes.accounts import Account, HeldOut, Segments
 from segment.outcomes.totals import Terms, Totals
-from segment.registry.association import Association
+from segment.registry.association import Association, Significance
 from segment.registry.configured import located
 from segment.registry.inputs import Task
 
@@ -39,6 +40,9 @@ class Setup(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
         Whether they are survey weights, so that tests and intervals must allow for their design effect.
     event_assumed : bool
         The user named no event for a tree, and the core took the rarest class.
+    grids : dict of str to list of float
+        For each gridded role, its distinct values, rising. A row's code is the place of the first that is not below
+        its value, so a new row beyond them all has the code after the last.
 
     Examples
     --------
@@ -52,110 +56,7 @@ class Setup(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     weighted: bool = False
     survey: bool = False
     event_assumed: bool = False
-
-
-class HeldOut(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """A tree's figures on rows that it was not grown on. Lists follow the tree's nodes.
-
-    Parameters
-    ----------
-    folds : int
-        0 for a test sample.
-    n, risk, risk_se, baseline_risk : float
-        The cases, their mean loss and its standard error, and the loss of predicting the same for everyone.
-    cases, estimates, recurrence : list
-        Each node's held-out cases and estimate, and how often its split was found again.
-    figures : dict
-        What `Response.assess` returned.
-    notes : list of str
-        On reading the test sample.
-    cells : list
-        Each node's held-out sums, about the root's centre.
-    found_again : list
-        The share of regrown trees that set much the same cases apart.
-
-    Examples
-    --------
-    >>> plugin.HeldOut(10, 400, 0.2, 0.02, 0.3, [400], [0.3]).method
-    '10-fold cross-validation'
-    """
-
-    folds: int
-    n: float
-    risk: float
-    risk_se: float
-    baseline_risk: float
-    cases: list[float]
-    estimates: list[float | None]
-    recurrence: list[float | None] = []
-    figures: dict[str, Any] = {}
-    notes: list[str] = []
-    cells: list[list[float]] = []
-    found_again: list[float] = []
-
-    @property
-    def method(self) -> str:
-        """How the rows were held out, in words."""
-        return f"{self.folds}-fold cross-validation" if self.folds else "a test sample"
-
-
-class Segments(NamedTuple):
-    """A tree's leaves by falling estimate, for a `Response` to describe.
-
-    Parameters
-    ----------
-    frame : DataFrame
-        Their `node`, `rule` and `n`.
-    totals : Totals
-        Their sums. Under a mask these are stand-ins, and the core marks the sheets and figures as approximate.
-    about : str
-        "about " if they are stand-ins, for a finding to put before its figures; otherwise empty.
-    min_cell : float
-        The smallest count that may be shown.
-    held_out : HeldOut or None
-        If the tree has been validated.
-
-    Examples
-    --------
-    >>> def describe(segments):
-    ...     return plugin.Account(findings=[f"There are {segments.frame.height} segments."])
-    >>> describe(plugin.Segments(pl.DataFrame({"node": [1, 2]}), None, "", 0, None)).findings
-    ['There are 2 segments.']
-    """
-
-    frame: pl.DataFrame
-    totals: Totals
-    about: str
-    min_cell: float
-    held_out: HeldOut | None
-
-
-@dataclass(frozen=True)
-class Account:
-    """What an outcome adds to a tree, or to its validation.
-
-    Parameters
-    ----------
-    stats, tables : mapping
-        Added to the model's own.
-    findings : sequence of str
-        Sentences for the top of the page.
-    figures : mapping of str to str
-        Labelled figures, as they are printed.
-    parts : sequence of Sheet or Chart
-        For the page and the report.
-
-    Examples
-    --------
-    >>> plugin.Account(stats={"spread": 0.4}, figures={"Spread": "40%"}).stats
-    {'spread': 0.4}
-    """
-
-    stats: Mapping[str, Any] = field(default_factory=dict)
-    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
-    findings: Sequence[str] = ()
-    figures: Mapping[str, str] = field(default_factory=dict)
-    parts: Sequence[Sheet | Chart] = ()
+    grids: dict[str, list[float]] = {}
 
 
 class Response(ABC):
@@ -177,14 +78,23 @@ class Response(ABC):
         The name of the estimate, such as "rate" or "effect". It heads a column in every table.
     is_share : bool
         Whether the estimate is shown as a percentage.
+    signed : bool
+        Whether such a share may be negative, as a difference may.
     strata : int
         How many strata `terms` divides the rows into.
     centred : bool
-        Whether `rows["centre"]` should be near each node's estimate, so that sums about it keep their precision.
+        Whether `rows["centre"]` should be near each node's `location`, so that sums about it keep their precision.
+    scored : int
+        How many columns `search_scores` gives. With 0, splits are sought in the cells themselves.
+    quotes_held_out : bool
+        Its own findings quote held-out figures, in place of the highest and the lowest training estimate. A tree is
+        then validated before it is shown or saved.
     loss_name, loss_is_share : str, bool
         How the mean loss is labelled and shown.
     sketch : {"parts", "scale", "bars", "curve"}
         How the shares from `boxes` are drawn: as the parts of one bar, unordered or in order; a bar each; or heights.
+    headings : mapping of str to str
+        For those of its `columns` whose names would not do.
     name : str
         The outcome's, which the core sets.
     root : Totals
@@ -200,11 +110,15 @@ class Response(ABC):
 
     measure = "mean"
     is_share = False
+    signed = False
     strata = 1
     centred = False
+    scored = 0
+    quotes_held_out = False
     loss_name = "Mean loss"
     loss_is_share = False
     sketch: Sketch = "parts"
+    headings: Mapping[str, str] = MappingProxyType({})
     name: str
     root: Totals
 
@@ -231,6 +145,34 @@ class Response(ABC):
     @abstractmethod
     def loss(self, fitted: Totals, actual: Totals) -> Floats:
         """The summed loss, and summed squared loss, of predicting `actual` from `fitted`: an array (nodes, 2)."""
+
+    def location(self, totals: Totals) -> Floats:
+        """What `rows["centre"]` should be near."""
+        return self.estimate(totals)
+
+    def search_scores(self, nodes: Totals) -> Sequence[tuple[int, Floats]]:
+        """For strata that are too many to tabulate by predictor: what a row scores in the search of its node.
+
+        Each entry is a block of cells (0 for the cases, 1 for the first term) and an array (nodes, strata) to multiply
+        it by. A `CountTable` then holds the cases and the sum of each score.
+        """
+        return ()
+
+    def restated(self, found: Significance, children: Totals) -> Significance:
+        """The figures to show for a split that was `found` from scores, given its children's full sums."""
+        return found
+
+    def settled(self, leaves: Totals) -> dict[str, Any]:
+        """Settings that it has chosen for itself, once the segments are known. They are shown and saved."""
+        return {}
+
+    def cautions(self, tables: Mapping[str, Floats]) -> list[str]:
+        """What could make every finding misleading, from `root` and each predictor's `CountTable` cells there."""
+        return []
+
+    def remarks(self, totals: Totals) -> list[str]:
+        """For each node, a few words of warning about its estimate, or none."""
+        return [""] * len(totals)
 
     def interval(self, totals: Totals) -> tuple[Floats, Floats]:
         """The ends of the estimate's 95% interval."""
@@ -280,6 +222,10 @@ class Response(ABC):
         """What `predict` gives a row in each node. It is saved, so a tree scores without this plugin."""
         return frame_of(**{self.measure: self.estimate(totals)})
 
+    def predictions_given(self, totals: Totals, node: Ints, given: Mapping[str, Floats]) -> pl.DataFrame:
+        """What `predict` gives each row, from its node and its values in the outcome's `scoring` roles."""
+        return self.predictions(totals)[node]
+
     def task(self) -> Task:
         """What splitters, mergers and discretizers are told."""
         return Task(
@@ -288,7 +234,7 @@ class Response(ABC):
             weighted=self.setup.weighted,
             survey=self.setup.survey,
             outcome=self.name,
-            strata=self.strata,
+            strata=1 if self.scored else self.strata,
             association=self.association,
         )
 
@@ -304,6 +250,11 @@ class Response(ABC):
     def subject(self) -> str:
         """What is explained, as in "the mean of ..."."""
         return self.target.name
+
+    @property
+    def topic(self) -> str:
+        """What a title says that the model is for."""
+        return self.subject
 
     @property
     def caption(self) -> str:

@@ -48,6 +48,28 @@ class Terms(NamedTuple):
         return addends, [list(distinct).index(key) for key in keys]
 
 
+def among(codes: Any, wanted: Sequence[int]) -> Any:
+    """For `Response.terms`: 1 for a row whose code is one of these, and otherwise 0, on any engine.
+
+    Parameters
+    ----------
+    codes : expression
+        A categorical role, as `rows` has it.
+    wanted : sequence of int
+        The codes that count.
+
+    Examples
+    --------
+    >>> plugin.among(np.array([0, 1, 2]), [0, 2]).tolist()
+    [1, 0, 1]
+    """
+    if isinstance(codes, np.ndarray):
+        return sum((codes == code for code in wanted), np.zeros(len(codes), np.int32))
+    import narwhals as nw  # it is slow to import, and only lazy data needs it
+
+    return codes.is_in(list(wanted)).cast(nw.Int64)
+
+
 class Summary(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """The outcome in one node or bin, as it is saved."""
 

@@ -78,7 +78,7 @@ def _tree_trials(method: Method) -> Iterator[Trial]:
     for outcome in (cast(Outcome, current().find("outcome", name).method) for name in names):
         for level in (level for level in method.targets if level in outcome.targets):
             keywords: dict[str, Any] = {**choice, "outcome": outcome.name, level: ["y"]}
-            keywords |= {role.name: role.name for role in outcome.roles}
+            keywords |= {role.name: role.name for role in outcome.roles} | dict(outcome.for_checks)
             yield Trial(
                 f"a {level} target",
                 _with_roles(level, outcome.roles),

@@ -1,7 +1,7 @@
 """The kinds of method that a plugin can register."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from segment.base.arrays import Floats, Ints
@@ -179,6 +179,10 @@ class Role(NamedTuple):
         How the column is read.
     help : str
         One line about it.
+    gridded : bool
+        A continuous column from 0 up arrives as each value's place in `Setup.grids`, so that it can make strata.
+    hint : callable, optional
+        (a column's name) -> a finding for an ordinary tree of classes that splits by it, or None.
 
     Examples
     --------
@@ -189,6 +193,31 @@ class Role(NamedTuple):
     name: str
     level: Level
     help: str = ""
+    gridded: bool = False
+    hint: Callable[[str], str | None] | None = None
+
+
+class Requirement(NamedTuple):
+    """A condition that an `Outcome` sets on rows. Those that fail it are left out, and counted.
+
+    Parameters
+    ----------
+    role : str
+        The role whose values, or codes, are tested.
+    test : callable
+        (values) -> whether to keep each. It may use comparisons, `&` and `|`, which every engine has.
+    reason : str
+        Completes "Left out 3 rows with ...".
+
+    Examples
+    --------
+    >>> plugin.Requirement("dose", lambda dose: dose > 0, "no dose").test(np.array([0, 2])).tolist()
+    [False, True]
+    """
+
+    role: str
+    test: Callable[[Any], Any]
+    reason: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -205,6 +234,14 @@ class Outcome(Method):
         The columns that it needs besides the target.
     for_trees_only : tuple of str
         Those of its settings that `discretize` does not take.
+    requires : callable, optional
+        (its columns by role, settings) -> a `Requirement` list. It may also refuse the columns, with `SegmentError`.
+    needs_event : bool
+        The user must name the event, since the rarest class is no safe guess.
+    scoring : tuple of Role
+        Numbers that `predict` may be given for each row; see `Response.predictions_given`.
+    for_checks : mapping
+        Keywords that `check_plugin` must give it. A categorical target has the classes 0, 1 and perhaps 2.
 
     Examples
     --------
@@ -218,6 +255,10 @@ class Outcome(Method):
 
     roles: tuple[Role, ...] = ()
     for_trees_only: tuple[str, ...] = ()
+    requires: Callable[[Mapping[str, Any], Any], Sequence[Requirement]] | None = None
+    needs_event: bool = False
+    scoring: tuple[Role, ...] = ()
+    for_checks: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         if taken := [role.name for role in self.roles if role.name in _RESERVED_ROLES]:

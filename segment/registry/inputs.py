@@ -44,6 +44,8 @@ class Task:
         (name of a test) -> the outcome's `Association`.
     survey : bool
         Whether the case weights are survey weights, whose design effect a test must allow for.
+    quotas : tuple of (tuple of int, float)
+        Further limits on a child: some columns of its cells, such as an arm's, and the fewest cases in them.
 
     Examples
     --------
@@ -64,6 +66,7 @@ class Task:
     strata: int = 0
     association: Callable[[str], Association] | None = None
     survey: bool = False
+    quotas: tuple[tuple[tuple[int, ...], float], ...] = ()
 
     @property
     def counted(self) -> int:
@@ -76,6 +79,13 @@ class Task:
             return cells[..., 0]
         total: Floats = cells[..., : self.counted] @ np.ones(self.counted)
         return total
+
+    def too_small(self, cells: Floats) -> Flags:
+        """Whether each group falls short of `min_child` or of a quota. The columns are the first axis of `cells`."""
+        small = cells[: self.counted].sum(0) < self.min_child
+        for columns, least in self.quotas:
+            small |= cells[list(columns)].sum(0) < least
+        return np.asarray(small)
 
 
 @dataclass(frozen=True)

@@ -120,13 +120,16 @@ def _lines(axes: Axes, chart: Chart) -> None:
                 linewidths=0,
                 **style,
             )
+        elif series.form == "steps":
+            axes.step(x, y, where="post", linewidth=1.6, **style)
         else:
             dashes = _DASHES[place % len(_DASHES)] if series.colour is None else "-"
             dots = "o" if 1 < len(x) < 30 and not np.isnan(x).any() and not chart.bare else ""
             width, alpha = (0.7, 0.35) if series.faint else (1.6, 1)
             axes.plot(x, y, linestyle=dashes, linewidth=width, alpha=alpha, marker=dots, markersize=4, **style)
         if len(series.low):
-            axes.fill_between(x, series.low, series.high, color=colour, alpha=0.15, linewidth=0)
+            step: Any = "post" if series.form == "steps" else None
+            axes.fill_between(x, series.low, series.high, step=step, color=colour, alpha=0.15, linewidth=0)
     if chart.baseline:
         axes.axhline(chart.baseline[1], color=MUTED, linestyle=":", label=_label(chart.baseline[0]))
     for name, axis, ticks in (("x", axes.xaxis, chart.x_ticks), ("y", axes.yaxis, chart.y_ticks)):
@@ -137,6 +140,11 @@ def _lines(axes: Axes, chart: Chart) -> None:
         elif all(float(value).is_integer() for series in chart.series for value in getattr(series, name)[:50]):
             axis.set_major_locator(MaxNLocator(8, integer=True))
     axes.set(xlabel=textwrap.fill(printable(chart.x_label), 70), ylabel=printable(chart.y_label))
+    if chart.footer:
+        (name, figures), below = chart.footer, axes.secondary_xaxis(-0.24)
+        axes.set_xticks(places := [at for at, _ in figures])
+        below.set_ticks(places, [_label(text) for _, text in figures], fontsize=9)
+        below.set_xlabel(printable(name), fontsize=9)
     axes.margins(0.08 if chart.equal else 0.02)
     if chart.equal or chart.bare:
         axes.set_aspect("equal", "datalim")

@@ -50,6 +50,7 @@ def as_document(page: Page) -> str:
 
     drawn = list(page.charts)[:_MOST_CHARTS]
     main = [part for part in page.parts if (part.name in drawn if isinstance(part, Chart) else not part.appendix)]
+    main.sort(key=lambda part: part.appendix)
     if len(page.charts) > _MOST_CHARTS:
         page = replace(
             page, notes=[*page.notes, f"Only the first {_MOST_CHARTS} of {len(page.charts)} charts are drawn."]

@@ -2,13 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from segment.base.arrays import Array, Floats, Ints, tally
 from segment.base.errors import SegmentError
+from segment.base.work import require_memory
 from segment.columns.divisions import Test
 from segment.columns.encoding import Feature
 from segment.columns.ranks import Bins
@@ -18,6 +19,7 @@ from segment.outcomes.response import Response
 from segment.outcomes.totals import Summary, Terms, Totals
 
 _ROWS_FOR_A_CENTRE = 64
+Scores = Sequence[tuple[int, Floats]]  # as `Response.search_scores` gives them
 
 
 class Division(NamedTuple):
@@ -63,7 +65,11 @@ class Counter(ABC):
         self._roles = {"target": sample.outcome} | {role: feature.values() for role, feature in sample.others.items()}
         if sample.others:  # codes are kept in the smallest type, in which a stratum made of several would overflow
             self._roles = {role: v.astype(np.int32) if v.dtype.kind == "u" else v for role, v in self._roles.items()}
-        self.width = self.strata * len(self.addends_at(np.arange(0), 0, False)[2])  # of a `CountTable`
+        self.grids = {role: np.array(grid) for role, grid in response.setup.grids.items()} if response else {}
+        self._roles |= {role: np.searchsorted(grid, self._roles[role]) for role, grid in self.grids.items()}
+        self.scored, blocks = response.scored if response else 0, self.addends_at(np.arange(0), 0, False)[2]
+        self.width = 1 + self.scored if self.scored else self.strata * len(blocks)  # of a `CountTable`
+        self._at_the_root: list[Floats] | None = None
         self.centre = self.centre_of(np.arange(min(len(sample), _ROWS_FOR_A_CENTRE)))
 
     def cut(self, intervals: int) -> None:
@@ -83,9 +89,34 @@ class Counter(ABC):
     @abstractmethod
     def root(self) -> tuple[Any, Summary]: ...
 
-    @abstractmethod
-    def tables(self, members: Sequence[Any], centres: Floats) -> list[Floats]:
+    def tables(self, members: Sequence[Any], nodes: Totals) -> list[Floats]:
         """For each predictor, nodes x codes x the columns of a `CountTable`."""
+        assert self.response is not None
+        found = self._tables(members, self.centres(nodes), self.response.search_scores(nodes))
+        self._at_the_root = self._at_the_root or found  # a search starts there
+        return found
+
+    def root_tables(self, intervals: int) -> dict[str, Floats]:
+        if self._at_the_root is None:
+            self.cut(intervals)
+            members, root = self.root()
+            self.tables([members], Totals.of([root]))
+        return {name: cells[0] for name, cells in zip(self.position, self._at_the_root or (), strict=True)}
+
+    @abstractmethod
+    def _tables(self, members: Sequence[Any], centres: Floats, scores: Scores) -> list[Floats]: ...
+
+    def table_of(self, cells: Floats) -> Floats:
+        """The cells of a `CountTable`, from the full cells of some groups that make up one node."""
+        if not (self.response and self.scored):
+            return cells[:, : self.width if self.response else 1]
+        totals, blocks = self.totals(cells, self.centre), cells.reshape(len(cells), -1, self.strata)
+        scores = self.response.search_scores(totals.pooled())
+        return np.column_stack([totals.n, *(blocks[:, block] @ score[0] for block, score in scores)])
+
+    def centres(self, nodes: Totals) -> Floats:
+        centred = self.response and self.response.centred
+        return self.response.location(nodes) if self.response and centred else np.zeros(len(nodes))
 
     @abstractmethod
     def divide(self, members: Sequence[Any], tests: Sequence[Test]) -> list[Division]: ...
@@ -109,6 +140,10 @@ class Counter(ABC):
     def sums(self, rows: Ints | None, centre: float, keys: Ints | None = None, size: int = 1) -> Floats:
         """Full cells for some rows of the sample, in `size` groups by their keys."""
         stratum, addends, blocks = self.addends_at(rows, centre, True)
+        if (need := 16 * size * self.strata * len(blocks)) > 1e8:
+            require_memory(
+                need, "Counting so many groups in so many strata", "Group the categories, or round the times."
+            )
         if keys is not None and stratum is not None:
             keys = keys.astype(np.intp) * self.strata + stratum
         keys = stratum if keys is None else keys
@@ -131,7 +166,13 @@ class Counter(ABC):
         """Sums keep their precision about any value near the estimate, so a few rows will do to find one."""
         if not (self.response and self.response.centred and len(rows)):
             return 0.0
-        return float(np.nan_to_num(self.response.estimate(self.totals(self.sums(rows[:_ROWS_FOR_A_CENTRE], 0), 0))[0]))
+        return float(np.nan_to_num(self.response.location(self.totals(self.sums(rows[:_ROWS_FOR_A_CENTRE], 0), 0))[0]))
+
+
+def scored_addends(addends: Sequence[Any], blocks: Sequence[int], scores: Iterable[tuple[int, Any]]) -> list[Any]:
+    """The cases, and then each row's scores times the addends of their blocks."""
+    weighed = (score if (addend := addends[blocks[block]]) is None else score * addend for block, score in scores)
+    return [addends[blocks[0]], *weighed]
 
 
 def _taken(values: Array, rows: Ints | None) -> Array:

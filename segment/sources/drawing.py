@@ -1,6 +1,6 @@
 """Choosing the rows and the columns, and the level of each: one policy, wherever the rows are."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from operator import or_
@@ -31,10 +31,12 @@ from segment.io.reading import Data, load_table, settle
 from segment.io.spelling import folded
 from segment.io.table import ReadOptions, Table, with_rows
 from segment.io.values import is_whole, kind_of
+from segment.registry.contracts import Requirement
 from segment.registry.inputs import Level
 from segment.sources.memory import Profile, Ranks, Source
 
 _FEW_VALUES = 10
+Requirements = Callable[[Mapping[str, Column]], Sequence[Requirement]]  # given the outcome's columns by role
 
 
 def source_of(data: Data, options: ReadOptions) -> Source:
@@ -73,6 +75,7 @@ def draw_sample(
     level_of: LevelRule = inferred_level,
     keep_blank_rows: bool = False,
     ranks: Callable[[str], Ranks] | None = None,
+    requires: Requirements = lambda columns: (),
 ) -> tuple[Sample, Omissions]:
     """Encode the data for training. With `classes_only`, a whole-number target of few values is nominal."""
     source = Source(data) if isinstance(data, Table) else data
@@ -83,7 +86,7 @@ def draw_sample(
         feature = _learned(source, profile, roles, level, named=True)
         assert isinstance(feature, Feature)
         source.hold(_without_na_class(feature, roles) if name == roles.target else feature)
-    census = _usable_rows(source, roles)
+    census = _usable_rows(source, roles, requires)
 
     predictors, set_aside = _predictors(source, roles, census, level_of, ranks)
     # A lone predictor's missing values are a category, since there would otherwise be nothing to compare them by.
@@ -106,7 +109,7 @@ def draw_sample(
 
 
 def conform_sample(
-    table: Table, roles: Roles, outcome: Mapping[str, Column], columns: list[Column]
+    table: Table, roles: Roles, outcome: Mapping[str, Column], columns: list[Column], requires: Requirements
 ) -> tuple[Sample, dict[str, int]]:
     """Encode a test table as training was encoded. It needs no weights, but those that it has are used."""
     weights = {
@@ -119,7 +122,7 @@ def conform_sample(
         source.hold(feature := conform(column, table))
         if feature.notes and column.is_categorical and column in outcome.values():
             raise SegmentError(f"In {column.name!r} of {table.name}, {feature.notes[0].text} Correct or remove them.")
-    _usable_rows(source, roles)
+    _usable_rows(source, roles, requires)
     return source.sample(roles, [column.name for column in columns]), source.left_out
 
 
@@ -157,17 +160,23 @@ def _has_any(columns: list[Column], rows: Mapping[str, Any]) -> Any:
     )
 
 
-def _usable_rows(source: Source, roles: Roles) -> Census:
+def _passes(test: Callable[[Any], Any], name: str, rows: Mapping[str, Any]) -> Any:
+    return test(rows[name])
+
+
+def _usable_rows(source: Source, roles: Roles, requires: Requirements) -> Census:
     """Keep those that have an outcome and positive weights."""
     for name in roles.outcome.values():
         column = source.held[name].column
         size = 0 if column.is_categorical else np.fmax.reduce(np.abs(source.held[name].values()), initial=0)
         if size and not 1e-60 < size < 1e60:  # the risk's standard error needs fourth powers
-            raise SegmentError(f"The target {name!r} holds infinite, huge or tiny values. Blank or rescale them.")
+            raise SegmentError(f"The column {name!r} holds infinite, huge or tiny values. Blank or rescale them.")
         source.require(f"no value for {name}", [name], partial(_has_any, [column]))
+    for role, test, reason in requires({role: source.held[name].column for role, name in roles.outcome.items()}):
+        source.require(reason, [name := roles.outcome[role]], partial(_passes, test, name))
     for name in roles.weights:
         source.hold(_weights(source, name))
-        source.require(f"a missing, zero or negative {name}", [name], partial(lambda name, rows: rows[name] > 0, name))
+        source.require(f"a missing, zero or negative {name}", [name], partial(_passes, lambda value: value > 0, name))
     if not (census := source.census(roles)).rows.any():
         why = listed(f"{n:,} with {reason}" for reason, n in source.left_out.items()) or "it has none"
         raise SegmentError(f"No row of {source.table.name} can be used: {why}. Check the data.")

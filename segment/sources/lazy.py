@@ -9,7 +9,7 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from segment.base.arrays import Flags
+from segment.base.arrays import Flags, Floats
 from segment.base.errors import SegmentError
 from segment.base.notes import Note
 from segment.base.wording import quoted
@@ -185,6 +185,14 @@ class LazySource(Source):
         value = nw.col("v")
         odd = self.backend.read({"v": frequency.column}).filter(value > 0, (value - value.round()).abs() > 1e-9 * value)
         return self.backend.collect(odd.head(1)).is_empty()
+
+    def distinct(self, name: str, most: int) -> Floats:
+        rows, value = self.scanned([name]), nw.col(self.encoded(name))
+        found = self.backend.collect(rows.select(value).unique().head(most + 1)).to_series().to_numpy()
+        if len(found) > most:
+            ends = rows.filter(value > 0).select(least=value.min(), last=value.max())
+            found = np.append(found, self.backend.collect(ends).to_numpy())
+        return np.unique(found)
 
     def hold(self, feature: Feature) -> None:
         column = feature.column

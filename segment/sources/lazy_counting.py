@@ -1,6 +1,10 @@
-"""Counting in an engine: one scan for a level of a tree or for a whole binning. A node's members are its number."""
+"""Counting in an engine: one scan for a level of a tree or for a whole binning. A node's members are its number.
+
+An outcome that is searched by scores takes a second scan for each level, for the children's full sums.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 from typing import Any, Protocol
 
 import narwhals as nw
@@ -15,9 +19,9 @@ from segment.columns.splits import Split
 from segment.outcomes.response import Response
 from segment.outcomes.totals import Summary
 from segment.sources.backends import Backend
-from segment.sources.counting import Binned, Counter, Division, Ladder, Runs, packs_of
+from segment.sources.counting import Binned, Counter, Division, Ladder, Runs, Scores, packs_of, scored_addends
 from segment.sources.histograms import Buckets
-from segment.sources.steps import Intervals, Route, Step
+from segment.sources.steps import Intervals, Listed, Route, Step
 
 _MOST_JOINT_CELLS = 30_000
 
@@ -58,7 +62,12 @@ class LazyCounter(Counter):
             self.whole = self._tabulated({}, [], {}, 1)[0][0, 0]
         return 0, self.summary(self.whole, self.centre)
 
-    def tables(self, members: Sequence[int], centres: Floats) -> list[Floats]:
+    def _tables(self, members: Sequence[int], centres: Floats, scores: Scores) -> list[Floats]:
+        found = self._by_node(members, centres, self.sizes, scores) if self.names else []
+        self._sums |= {node: (centres[slot], [table[slot] for table in found]) for slot, node in enumerate(members)}
+        return [table[..., : self.width] for table in found]
+
+    def _by_node(self, members: Sequence[int], centres: Floats, sizes: list[int], scores: Scores = ()) -> list[Floats]:
         slots, about = np.full(self._nodes, -1.0), np.zeros(self._nodes)
         slots[list(members)], about[list(members)] = np.arange(len(members)), centres
         routed = {"slot": Route(self._routes, slots.tolist())}
@@ -69,20 +78,22 @@ class LazyCounter(Counter):
             else self.source.step(name)
             for name, bins, size in zip(self.names, self.bins, self.sizes, strict=True)
         }
-        found = self._tabulated(steps, self.sizes, routed, len(members)) if steps else []
-        self._sums |= {node: (centres[slot], [table[slot] for table in found]) for slot, node in enumerate(members)}
-        return [table[..., : self.width] for table in found]
+        return self._tabulated(steps, sizes, routed, len(members), scores)
 
     def _tabulated(
-        self, steps: Mapping[str, Step], sizes: list[int], routed: Mapping[str, Step], nodes: int
+        self, steps: Mapping[str, Step], sizes: list[int], routed: Mapping[str, Step], nodes: int, scores: Scores = ()
     ) -> list[Floats]:
-        """For each column, nodes x codes x full cells; without columns, one table of one code."""
+        """For each of the `sizes`, nodes x codes x full cells or summed scores; without any, one table of one code."""
         source, roles = self.source, self.roles
         special = [*roles.outcome.values(), *roles.weights]
-        carried = [*map(source.encoded, special), *routed]
         coded = {f"p{p}": step for p, step in enumerate(steps.values())}
+        placed = {
+            f"g{i}": Intervals(source.encoded(roles.outcome[role]), grid, np.arange(len(grid) + 2))
+            for i, (role, grid) in enumerate(self.grids.items())
+        }
+        carried = [*map(source.encoded, special), *placed, *routed]
         frame = source.scanned(list(steps), special)
-        frame = source.backend.derive(frame, [coded, routed], [*coded, *carried]) if coded else frame
+        frame = source.backend.derive(frame, [coded | placed, routed], [*coded, *carried]) if coded or placed else frame
         frame = frame.filter(nw.col("slot") >= 0) if routed else frame
 
         def column(name: str | None) -> Any:
@@ -93,13 +104,22 @@ class LazyCounter(Counter):
             )
 
         by_role = {role: column(name) for role, name in roles.outcome.items()}
+        by_role |= {role: nw.col(name).cast(nw.Int64) for role, name in zip(self.grids, placed, strict=True)}
         weight = column(roles.weight) * column(roles.second_weight) if roles.second_weight else column(roles.weight)
         terms = self.terms(by_role, weight, nw.col("centre") if "centre" in routed else self.centre)
         addends, blocks = terms.addends(column(roles.frequency), True)
-        cell = (nw.col("slot").cast(nw.Int64) if routed else nw.lit(0, nw.Int64)) * self.strata
-        cell = cell if terms.stratum is None else cell + terms.stratum
+        slot, strata = nw.col("slot").cast(nw.Int64) if routed else nw.lit(0, nw.Int64), self.strata
+        cell = slot * strata if terms.stratum is None else slot * strata + terms.stratum
+        if scores:
+            listed = {f"u{i}": Listed("cell", score.ravel()) for i, (_, score) in enumerate(scores)}
+            carried += listed
+            frame = source.backend.derive(frame.with_columns(cell=cell), [listed], [*coded, *carried])
+            addends = scored_addends(
+                addends, blocks, ((b, nw.col(u)) for (b, _), u in zip(scores, listed, strict=True))
+            )
+            cell, strata, blocks = slot, 1, list(range(len(addends)))
         # All the joint tables share one key, so one grouping does it all.
-        packs, keys = packs_of(sizes, _MOST_JOINT_CELLS // (nodes * self.strata)) or [[]], {}
+        packs, keys = packs_of(sizes, _MOST_JOINT_CELLS // (nodes * strata)) or [[]], {}
         for i, pack in enumerate(packs):
             key = cell
             for p in pack:
@@ -118,32 +138,35 @@ class LazyCounter(Counter):
         sums, found = np.column_stack([result[f"s{block}"].to_numpy() for block in blocks]), []
         for i, pack in enumerate(packs):
             shape = [sizes[p] for p in pack] or [1]
-            node, stratum, *codes = np.unravel_index(places[pack_of == i], (nodes, self.strata, *shape))
+            node, stratum, *codes = np.unravel_index(places[pack_of == i], (nodes, strata, *shape))
             for size, code in zip(shape, codes, strict=True):
-                table = np.zeros((nodes, size, self.strata, len(blocks)))
+                table = np.zeros((nodes, size, strata, len(blocks)))
                 np.add.at(table, (node, code, stratum), sums[pack_of == i])
                 found.append(table.transpose(0, 1, 3, 2).reshape(nodes, size, -1))
         return found
 
     def divide(self, members: Sequence[int], tests: Sequence[Test]) -> list[Division]:
         """The children's figures are sums of their parent's table, so splitting costs no scan."""
-        found = []
+        first, splits, sums, centres = self._nodes, [], [], []
         for node, test in zip(members, tests, strict=True):
             p, (centre, tables) = self.position[test.column], self._sums[node]
             bins, cells = self.bins[p], tables[p]
             child = test.place(bins.examples if bins else np.arange(len(cells)), self.sample.features[p].column).astype(
                 np.intp
             )
-            fallback = int(np.bincount(child, cells[:, : self.strata].sum(1), test.children + 1)[:-1].argmax())
+            cases = cells[:, : 1 if self.scored else self.strata].sum(1)
+            fallback = int(np.bincount(child, cases, test.children + 1)[:-1].argmax())
             child[child == test.children] = fallback
             self._routes[node] = (f"p{p}", child + self._nodes)
-            children = [
-                (self._nodes + i, self.summary(cells[child == i].sum(0), float(centre))) for i in range(test.children)
-            ]
-            found.append(Division(Split(test, fallback), children))
+            splits.append(Split(test, fallback))
+            sums += [cells[child == i].sum(0) for i in range(test.children)]
+            centres += [float(centre)] * test.children
             self._nodes += test.children
         self._sums.clear()
-        return found
+        if self.scored and sums:
+            sums = list(self._by_node(range(first, self._nodes), np.array(centres), [])[0][:, 0])
+        children = enumerate(map(self.summary, sums, centres), first)
+        return [Division(split, list(islice(children, split.test.children))) for split in splits]
 
     def runs(self, columns: Sequence[Binned]) -> Callable[[int], Runs]:
         steps: dict[str, Step] = {}

@@ -52,6 +52,10 @@ class Source:
     def holds_counts(self, frequency: Feature) -> bool:
         return are_counts(frequency.values())
 
+    def distinct(self, name: str, most: int) -> Floats:
+        """A held number's values, rising. Of over `most`, enough to show that, with the least above 0 and the last."""
+        return np.unique(self.held[name].values())
+
     def hold(self, feature: Feature) -> None:
         """Keep a column as it was learned: from its profile if it has categories, and otherwise from `frame`."""
         self.held[feature.column.name] = feature

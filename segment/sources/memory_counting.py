@@ -13,7 +13,7 @@ from segment.columns.encoding import Feature
 from segment.columns.ranks import Bins, bin_by_rank, running_cases
 from segment.columns.splits import Split, Surrogate, Values, all_rows, pick, values_of
 from segment.outcomes.totals import Summary
-from segment.sources.counting import Binned, Counter, Division, Ladder, Runs, packs_of
+from segment.sources.counting import Binned, Counter, Division, Ladder, Runs, Scores, packs_of, scored_addends
 
 _MOST_JOINT_CELLS = 60_000  # small enough for the processor's cache
 
@@ -46,13 +46,17 @@ class MemoryCounter(Counter):
     def root(self) -> tuple[Ints, Summary]:
         return (rows := all_rows(len(self.sample))), self.summary_of(rows)
 
-    def tables(self, members: Sequence[Ints], centres: Floats) -> list[Floats]:
+    def _tables(self, members: Sequence[Ints], centres: Floats, scores: Scores) -> list[Floats]:
         sample, nodes, strata, sizes = self.sample, len(members), self.strata, self.sizes
         codes = [bins.codes if bins else f.values() for f, bins in zip(sample.features, self.bins, strict=True)]
         node = node_of_rows(members, len(sample), nodes)  # closed nodes share a spare table, which is then dropped
         stratum, addends, blocks = self.addends_at(
             None, looked_up(np.append(centres, 0), node) if centres.any() else 0, False
         )
+        if scores:
+            at = node.astype(np.intp) * strata + stratum
+            addends = scored_addends(addends, blocks, ((block, s.take(at, mode="clip")) for block, s in scores))
+            stratum, strata, blocks = None, 1, list(range(len(addends)))
         keys, stride = node.astype(code_type((nodes + 1) * strata)), (nodes + 1) * strata
         if stratum is not None:
             keys *= strata

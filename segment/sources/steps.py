@@ -67,6 +67,24 @@ class Lookup:
 
 
 @dataclass(frozen=True)
+class Listed:
+    """The number at a row's place in a long list."""
+
+    source: str
+    values: Floats
+
+    def compute(self, columns: Mapping[str, pl.Series]) -> Array:
+        return self.values.take(columns[self.source].to_numpy())
+
+    def sql(self, dialect: str) -> str:
+        """The list is one text, which an engine splits once. So many literals would be slow to parse."""
+        text = f"split('{','.join(map(repr, self.values.tolist()))}', ',')"
+        if dialect == "duckdb":
+            return f"CAST({text} AS DOUBLE[])[{self.source} + 1]"
+        return f"CAST({text} AS ARRAY<DOUBLE>)[{self.source}]"
+
+
+@dataclass(frozen=True)
 class Route:
     """A figure of the node that a row reaches. `splits` gives a node's column of codes, and each code's next node."""
 

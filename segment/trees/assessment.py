@@ -10,7 +10,7 @@ import polars as pl
 from segment.base.page import Page
 from segment.base.wording import count
 from segment.models.model import Model
-from segment.outcomes.response import HeldOut
+from segment.outcomes.accounts import HeldOut
 from segment.trees.presentation import page_of, segment_sheet, splits_sheet
 from segment.trees.record import TreeRecord
 from segment.trees.tables import TreeTables
@@ -52,8 +52,7 @@ class Validation(Model):
 
     def _tables(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
         view = TreeTables(self._record)
-        own = {name: frame.clone for name, frame in view.held_out_account.tables.items()}
-        return {"segments": view.segments, "splits": view.splits, **own}
+        return {"segments": view.segments, "splits": view.splits, **view.held_out_account.table_makers()}
 
     def _page(self, min_cell: float) -> Page:
         view, held_out = TreeTables(self._record, min_cell), self._held_out
@@ -66,7 +65,7 @@ class Validation(Model):
             + f"{f' weighted by {weight}' if weight else ''}, by {held_out.method}",
             account.findings,
             page.figures,
-            parts=[*(sheet for sheet in sheets if sheet.frame.height), *account.parts],
+            parts=[*(sheet for sheet in sheets if sheet.frame.height), *account.shown],
             notes=[] if min_cell else held_out.notes,
             settings=page.settings,
             cautions=page.cautions,

@@ -8,6 +8,7 @@ import numpy as np
 from segment.base.arrays import Flags, Floats
 from segment.columns.divisions import Test
 from segment.outcomes.response import Response
+from segment.outcomes.totals import Totals
 from segment.registry.configured import Configured
 from segment.registry.contracts import Splitter
 from segment.registry.inputs import Task
@@ -25,8 +26,9 @@ class FineBinSearch(TableSearch):
         super().__init__(counter, splitter, task, FINE_BINS)
         self.response = response
 
-    def offers(self, members: Sequence[Any], centres: Floats, only_best: bool = False) -> Offers:
-        found = [self._proposals(p, table, centres) for p, table in enumerate(self.counter.tables(members, centres))]
+    def offers(self, members: Sequence[Any], totals: Totals, only_best: bool = False) -> Offers:
+        centres = self.counter.centres(totals)
+        found = [self._proposals(p, table, centres) for p, table in enumerate(self.counter.tables(members, totals))]
         merit = np.array([offers.merit[:, 0] for offers, _ in found]).T.reshape(len(members), len(found))
 
         def proposal(node: int, predictor: int) -> Proposal:

@@ -8,6 +8,7 @@ import numpy as np
 
 from segment.base.arrays import Floats, Ints
 from segment.columns.divisions import Test, in_order_of_appearance, named_groups
+from segment.outcomes.totals import Totals
 from segment.registry.configured import Configured
 from segment.registry.contracts import Splitter
 from segment.registry.inputs import CountTable, CountTables, Task
@@ -38,16 +39,16 @@ class TableSearch:
     def divide(self, members: Sequence[Any], tests: Sequence[Test]) -> list[Division]:
         return self.counter.divide(members, tests)
 
-    def offers(self, members: Sequence[Any], centres: Floats, only_best: bool = False) -> Offers:
+    def offers(self, members: Sequence[Any], totals: Totals, only_best: bool = False) -> Offers:
         nodes = len(members)
         merit = np.full((nodes, len(self.sizes)), np.nan)
         varying = np.zeros(nodes, int)
         batches: list[_Batch] = []
         batch, place = np.zeros((2, *merit.shape), np.intp)  # where each proposal is
-        step = max(1, _MOST_CELLS // max(1, self.counter.width * sum(self.sizes)))
+        step = max(1, _MOST_CELLS // max(1, self.counter.width * sum(self.sizes), totals.cells.shape[1] * 20))
         for start in range(0, nodes, step):
             part = slice(start, start + step)
-            for tables, node, predictor, codes in self._batches(self.counter.tables(members[part], centres[part])):
+            for tables, node, predictor, codes in self._batches(self.counter.tables(members[part], totals[part])):
                 if only_best and varying[part].any():
                     tables = replace(tables, to_beat=np.fmax.reduce(merit[node + start], 1, initial=-np.inf))
                 proposals, merits = self._propose(tables, predictor)
@@ -103,8 +104,8 @@ class TableSearch:
             raise self.splitter.fault("must return None, or a Proposal with a group for each row of the table")
         if table.ordered:
             self._refuse_gaps(in_order_of_appearance(proposal.groups[: len(table.cells) - table.floating]), column)
-        sizes = self.task.cases(table.grouped(proposal.groups))
-        return proposal if len(sizes) > 1 and min(sizes) >= self.task.min_child else None
+        groups = table.grouped(proposal.groups)
+        return proposal if len(groups) > 1 and not self.task.too_small(groups.T).any() else None
 
     def _refuse_gaps(self, child: Ints, column: str) -> None:
         if (np.diff(child) < 0).any():

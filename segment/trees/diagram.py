@@ -17,7 +17,7 @@ def diagram_of(view: TreeTables) -> Diagram:
     response, estimate = view.response, np.where(view.mask.hidden, np.nan, view.estimate)
     known, centre = np.append(estimate[~np.isnan(estimate)], estimate[0]), estimate[0]
     low, high = known.min(), known.max()
-    if response.is_share and low >= 0:  # a slight difference must not get a strong colour
+    if response.is_share and not response.signed:  # a slight difference must not get a strong colour
         low, high = min(low, centre / 2), max(high, min(2 * centre, (1 + centre) / 2))
     with np.errstate(invalid="ignore", divide="ignore"):
         reach = np.where(estimate > centre, high - centre, centre - low)
@@ -50,6 +50,8 @@ def _box(
     size, exact, hidden = view.mask.size(number), view.mask.exact[number], view.mask.hidden[number]
     if not exact:
         rows, shares = ([("", estimate)], []) if hidden else ([(rows[0][0], estimate)], shares)
+    if view.min_cell and response.sketch == "curve":  # each of its steps is a count
+        shares = []
     details = {"Who": rule(path), "Cases": size, response.subject: estimate}
     if exact:
         share = response.size(tree.totals[[number]])[0] / response.size(tree.totals[:1])[0]
@@ -59,6 +61,8 @@ def _box(
     if not math.isnan(held_out := view.held_out_estimate[number]):
         shown = roughly(held_out, 0, response.is_share, False) if view.min_cell else response.show(held_out)
         details["On held-out rows"] = shown + (f" ({view.remarks[number]})" if view.remarks[number] else "")
+    elif view.own_remarks[number]:
+        details["Remark"] = view.own_remarks[number]
     evidence, split_by = _evidence(view, number), node.split.test.column if node.split else ""
     if split_by:
         details["Split by"] = f"{split_by} ({', '.join(evidence)})" if evidence else split_by

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from segment.base.arrays import Floats
 from segment.base.errors import SegmentError
 from segment.base.wording import count
 from segment.base.work import with_progress
 from segment.columns.divisions import Test
 from segment.outcomes.choosing import rooted
 from segment.outcomes.totals import Totals
+from segment.registry.association import Significance
 from segment.registry.configured import Configured
 from segment.registry.contracts import Splitter
 from segment.registry.inputs import Task
@@ -53,8 +53,21 @@ class Greedy:
             return RowSearch(self.counter, self.splitter, self.task)
         return FineBinSearch(self.counter, self.splitter, self.task, self.response)
 
-    def centres(self, totals: Totals) -> Floats:
-        return self.response.estimate(totals) if self.response.centred else np.zeros(len(totals))
+    def restated(self, evidence: Evidence | None, division: Division) -> Evidence | None:
+        """A split that was found from scores is shown with the outcome's exact figures."""
+        if not (self.response.scored and evidence and evidence.name == self.response.association("").name):
+            return evidence
+        names = Significance._fields
+        found = Significance(*np.array([[getattr(evidence, name)] for name in names], float))
+        exact = self.response.restated(found, Totals.of(summary for _, summary in division.children))
+        figures = {name: None if np.isnan(x[0]) else float(x[0]) for name, x in zip(names, exact, strict=True)}
+        return msgspec.structs.replace(evidence, **figures)
+
+    def split(self, search: Search, nodes: list[Node], choices: Sequence[Choice]) -> dict[int, Any]:
+        """As `with_children`."""
+        divisions = search.divide([choice.members for choice in choices], [choice.test for choice in choices])
+        choices = [c._replace(evidence=self.restated(c.evidence, d)) for c, d in zip(choices, divisions, strict=True)]
+        return with_children(nodes, choices, divisions, self.splitter)
 
     def grow(self, max_depth: int) -> GrownTree:
         nodes, level, search = [Node(None, 0, self.root)], {0: self.members}, self.search()
@@ -71,9 +84,7 @@ class Greedy:
             if not level:
                 break
             forced, choices = self.options.force_first if 0 in level else None, []
-            offers = search.offers(
-                list(level.values()), self.centres(totals[np.isin(numbers, list(level))]), not forced
-            )
+            offers = search.offers(list(level.values()), totals[np.isin(numbers, list(level))], not forced)
             for place, (number, rows) in enumerate(level.items()):
                 if isinstance(verdict := self._choose(offers, place, forced), Stop):
                     stop(number, verdict)
@@ -81,8 +92,7 @@ class Greedy:
                     choices.append(
                         Choice(number, rows, offers.test(place, verdict), Evidence.of(offers.proposal(place, verdict)))
                     )
-            divisions = search.divide([choice.members for choice in choices], [choice.test for choice in choices])
-            if not (level := with_children(nodes, choices, divisions, self.splitter)):
+            if not (level := self.split(search, nodes, choices)):
                 break
         return GrownTree(nodes, self.columns, self.response)
 

@@ -73,8 +73,9 @@ class Growth:
     ) -> None:
         assert counter.response is not None
         self._counter, self._splitter, self._grower, self._options = counter, splitter, grower, options
-        least = in_cases(options.min_child, counter.sample)
-        self.task = replace(counter.response.task(), min_child=least, seed=options.seed)
+        task, least = counter.response.task(), in_cases(options.min_child, counter.sample)
+        quotas = tuple((columns, in_cases(size, counter.sample)) for columns, size in task.quotas)
+        self.task = replace(task, min_child=least, quotas=quotas, seed=options.seed)
         self.columns, self.max_depth, self.max_leaves = counter.sample.columns, options.max_depth, options.max_leaves
 
     def default(self) -> GrownTree:

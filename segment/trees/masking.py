@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 
 from segment.base.arrays import Floats
+from segment.outcomes.accounts import HeldOut
 from segment.outcomes.masking import Masked
-from segment.outcomes.response import HeldOut
 from segment.outcomes.totals import Totals
 from segment.registry.proposals import Stop
 from segment.trees.nodes import GrownTree

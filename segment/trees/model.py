@@ -32,6 +32,7 @@ from segment.sources.memory_counting import MemoryCounter
 from segment.sources.scoring import Scores
 from segment.trees import steering
 from segment.trees.assessment import Validation
+from segment.trees.given import scores_given, scoring_keywords
 from segment.trees.growing import Greedy
 from segment.trees.nodes import GrownTree, Node
 from segment.trees.options import TreeOptions
@@ -80,14 +81,21 @@ class Tree(Model):
     def _tables(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
         view = TreeTables(self._record)
         names = ["nodes", "segments", "splits", "importance", "surrogates", "predictors", "pruning"]
-        own = {name: frame.clone for name, frame in view.account.tables.items()}
-        return {**{name: getattr(view, name) for name in names}, **own, "left_out": self._record.omissions.table}
+        own = {name: getattr(view, name) for name in names} | view.account.table_makers()
+        if view.response.quotes_held_out:
+            own["segments"] = lambda: TreeTables(self._to_show()).segments()
+        return own | {"left_out": self._record.omissions.table}
+
+    def _to_show(self) -> TreeRecord:
+        if self._sample is not None and self._record.outcome.response().quotes_held_out:
+            self._complete()
+        return self._record
 
     def _page(self, min_cell: float) -> Page:
-        return page_of(TreeTables(self._record, min_cell))
+        return page_of(TreeTables(self._to_show(), min_cell))
 
     def _saved_record(self) -> TreeRecord:
-        return self._record.for_saving()
+        return self._to_show().for_saving()
 
     @property
     def nodes(self) -> tuple[Node, ...]:
@@ -113,6 +121,13 @@ class Tree(Model):
     def _inputs(self) -> list[Column]:
         return [self._structure.columns[name] for name in self._structure.used()]
 
+    def _scorer(self, keywords: dict[str, Any]) -> "Tree":
+        if not (given := scoring_keywords(keywords, self._record.outcome)):
+            return self
+        scorer = Tree(self._record, self._source)
+        scorer._given = given
+        return scorer
+
     def _score(self, table: Table) -> Scores:
         tree = self._structure
         needed = dict.fromkeys(node.split.test.column for node in tree.nodes if node.split)
@@ -124,10 +139,13 @@ class Tree(Model):
         for feature in features:
             if feature.doubtful is not None:
                 fell_back |= feature.doubtful & np.isin(leaf, tree.leaves_after(feature.column.name))
-        frame = pl.DataFrame(
-            [pl.Series("node", leaf, pl.Int64), *self.predictions[leaf], pl.Series("fallback", fell_back)]
+        predicted, remarked = (
+            scores_given(self._record.grown(), leaf, table, self._given)
+            if self._given
+            else (self.predictions[leaf], [])
         )
-        notes = table.all_notes([]) + [note for feature in features for note in feature.notes]
+        frame = pl.DataFrame([pl.Series("node", leaf, pl.Int64), *predicted, pl.Series("fallback", fell_back)])
+        notes = table.all_notes([]) + [note for feature in features for note in feature.notes] + remarked
         if absent and fell_back.any():
             notes.append(
                 Note(f"The surrogate columns {quoted(absent)} are absent, so they could not place any row.", "absent")
@@ -184,7 +202,9 @@ class Tree(Model):
             }
             table = open_with(test, kept | reading)
             table, _ = self._with_surrogate_columns(table, [n.split.test.column for n in record.nodes if n.split])
-            sample, left_out = conform_sample(table, record.recipe.roles, record.outcome.setup.columns, self._inputs())
+            sample, left_out = conform_sample(
+                table, record.recipe.roles, record.outcome.setup.columns, self._inputs(), record.outcome.requirements
+            )
             notes = [f"Left out {counted(n, 'test row')} with {reason}." for reason, n in left_out.items()]
             notes += [f"In the test sample, {note}" for feature in sample.features for note in feature.notes]
             held_out = on_test_sample(record.grown(), sample, table.notes + notes)
@@ -280,7 +300,7 @@ class Tree(Model):
             for name in (*roles.outcome.values(), *roles.weights):
                 if name not in table.frame:
                     raise unknown("column", name, table.frame.columns, f" in {table.name}")
-            sample, _ = draw_sample(table, roles)
+            sample, _ = draw_sample(table, roles, requires=record.outcome.requirements)
             if not self._was_grown_on(sample):
                 raise SegmentError(f"The tree was not grown on {table.name}. Give its training data, or use test=.")
             self._sample = sample

@@ -16,6 +16,7 @@ from segment.base.work import in_parallel
 from segment.columns.column import Column
 from segment.columns.sample import Sample
 from segment.columns.splits import Split, Values, all_rows, values_of
+from segment.outcomes.choosing import rooted
 from segment.outcomes.response import Response
 from segment.outcomes.totals import Summary, Totals
 from segment.registry.proposals import Proposal, Stop
@@ -221,6 +222,12 @@ class GrownTree(Structure):
     def losses(self) -> Floats:
         """The summed loss and summed squared loss of each node as a leaf: an array (nodes, 2)."""
         return self.response.loss(self.totals, self.totals)
+
+    def under(self, response: Response) -> Self:
+        """The same tree, read by a response that has other settings."""
+        tree = replace(self, response=rooted(response, self.totals[:1]))
+        vars(tree)["totals"] = self.totals
+        return tree
 
     def predictions(self) -> pl.DataFrame:
         """What `predict` gives a row that ends in each node."""

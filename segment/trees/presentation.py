@@ -10,7 +10,7 @@ from segment.base.coarsening import approximate, roughly
 from segment.base.page import Chart, Page, Series, Sheet, headings_for
 from segment.base.wording import counted, figure, listed, percent
 from segment.columns.column import levels_in_words
-from segment.outcomes.choosing import weight_notes
+from segment.outcomes.choosing import installed, roles_of, weight_notes
 from segment.outcomes.ranking import stability_verdict
 from segment.trees.diagram import diagram_of
 from segment.trees.rules import rule
@@ -30,10 +30,10 @@ def page_of(view: TreeTables) -> Page:
     settings |= msgspec.to_builtins(recipe.options) | record.outcome.settings | recipe.grower.settings
     settings |= {"max_depth": recipe.depth_limit} if recipe.depth_limit else {}
     settings |= recipe.splitter.settings | msgspec.to_builtins(recipe.reading)
-    own_charts = [part for part in view.account.parts if isinstance(part, Chart)]
-    own_sheets = [part for part in view.account.parts if isinstance(part, Sheet)]
+    own_charts = [part for part in view.account.shown if isinstance(part, Chart)]
+    own_sheets = [part for part in view.account.shown if isinstance(part, Sheet)]
     return Page(
-        f"{recipe.title} tree for {view.response.subject}",
+        f"{recipe.title} tree for {view.response.topic}",
         f"{cases}{counted(len(record.predictors), 'predictor')}, {counted(len(tree.leaves), 'segment')}",
         findings(view),
         _figures(view),
@@ -54,17 +54,28 @@ def findings(view: TreeTables) -> list[str]:
         return [*found, f"No segments were found: {stop.reason if stop else ''}."]
     shown = [leaf for leaf in view.ranked if not view.mask.hidden[leaf] and not np.isnan(view.estimate[leaf])]
     low, high = view.mask.ends(response.estimate)
-    for word, leaf in zip(("highest", "lowest"), shown[:1] + shown[1:][-1:], strict=False):
+    ends = [] if response.quotes_held_out else shown[:1] + shown[1:][-1:]
+    for word, leaf in zip(("highest", "lowest"), ends, strict=False):
         others = [other for other in shown if other != leaf]
         certain = (low[leaf] >= high[others] if word == "highest" else high[leaf] <= low[others]).all()
         among = " shown" if len(shown) < len(view.ranked) else ""
         which = f"The {word} {response.label}{among}" if certain else f"One of the {word} {response.label}s{among}"
-        remark = f"; {view.remarks[leaf]}" if view.remarks[leaf] and not view.tested else ""
+        remark = (view.own_remarks if view.tested else view.remarks)[leaf]
         found.append(
             f"{which} is {estimates[leaf]}, in the {view.mask.size(leaf)} cases where {rule(view.paths[leaf], 4)} "
-            f"(node {leaf}{remark})."
+            f"(node {leaf}{'; ' * bool(remark)}{remark})."
         )
-    return [*found, *_most_telling(view), *view.held_out_account.findings]
+    return [*found, *_most_telling(view), *view.held_out_account.findings, *_hints(view)]
+
+
+def _hints(view: TreeTables) -> list[str]:
+    """Where a split suggests that another outcome would answer the question better."""
+    if view.record.recipe.roles.others or not view.response.target.is_categorical:
+        return []
+    split_by = dict.fromkeys(node.split.test.column for node in view.tree.nodes if node.split)
+    numbers = [name for name in split_by if view.tree.columns[name].level == "continuous"]
+    hints = (next(filter(None, map(role.hint, numbers)), None) for role in roles_of(installed()).values() if role.hint)
+    return list(filter(None, hints))
 
 
 def _most_telling(view: TreeTables) -> list[str]:
@@ -104,7 +115,9 @@ def segment_sheet(view: TreeTables) -> Sheet:
     elif held_out:
         title = f"Segments (training rows, beside the held-out {label})"
         about += f" The held-out {label}, from {held_out.method}, is the one to expect in new cases."
-    headings = headings_for(segments.drop(unshown, strict=False).columns, **own)
+    else:
+        unshown.append(f"held_out_{measure}")
+    headings = headings_for(segments.drop(unshown, strict=False).columns, **{**view.response.headings, **own})
     return Sheet("segments", title, segments, about, view.response.shares, headings, printed=True)
 
 

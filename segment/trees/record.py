@@ -9,8 +9,8 @@ from segment.columns.column import Column
 from segment.columns.roles import Roles
 from segment.columns.sample import Omissions
 from segment.io.table import ReadOptions
+from segment.outcomes.accounts import HeldOut
 from segment.outcomes.choosing import OutcomeRecord, rooted
-from segment.outcomes.response import HeldOut
 from segment.outcomes.totals import Totals
 from segment.registry.configured import reconfigure
 from segment.registry.contracts import Grower, Splitter

@@ -12,6 +12,7 @@ from segment.columns.encoding import floats_of
 from segment.columns.rounding import tidy
 from segment.columns.sample import Sample
 from segment.columns.splits import Surrogate, pick
+from segment.outcomes.totals import Totals
 from segment.registry.configured import Configured
 from segment.registry.contracts import Splitter
 from segment.registry.inputs import Task
@@ -46,7 +47,7 @@ class RowSearch:
             others,
         )
 
-    def offers(self, members: Sequence[Ints], centres: Floats, only_best: bool = False) -> Offers:
+    def offers(self, members: Sequence[Ints], totals: Totals, only_best: bool = False) -> Offers:
         level = self.level(members)
         merit, build = self.splitter(level) if self.splitter.method.batch else self._one_by_one(level)
         proposal = cache(build)

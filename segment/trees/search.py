@@ -9,6 +9,7 @@ import numpy as np
 
 from segment.base.arrays import Floats, Ints
 from segment.columns.divisions import Test
+from segment.outcomes.totals import Totals
 from segment.registry.configured import Configured
 from segment.registry.contracts import Splitter
 from segment.registry.proposals import Proposal
@@ -36,7 +37,7 @@ class Offers:
 class Search(Protocol):
     """How a splitter gets to see the rows."""
 
-    def offers(self, members: Sequence[Any], centres: Floats, only_best: bool = False) -> Offers:
+    def offers(self, members: Sequence[Any], totals: Totals, only_best: bool = False) -> Offers:
         """With `only_best`, an offer that cannot be its node's best may be left out."""
 
     def divide(self, members: Sequence[Any], tests: Sequence[Test]) -> list[Division]: ...

@@ -17,7 +17,7 @@ from segment.columns.splits import values_of
 from segment.io.values import as_list
 from segment.registry.proposals import Stop
 from segment.sources.memory_counting import MemoryCounter
-from segment.trees.growing import Choice, Greedy, with_children
+from segment.trees.growing import Choice, Greedy
 from segment.trees.nodes import Evidence, GrownTree, Structure
 from segment.trees.row_search import RowSearch
 from segment.trees.tables import FIGURES
@@ -35,13 +35,15 @@ def _rows_of(tree: GrownTree, grower: Greedy, node: int) -> Ints:
 
 
 def competitors(tree: GrownTree, grower: Greedy, node: int) -> pl.DataFrame:
-    offers = grower.search().offers([_rows_of(tree, grower, node)], grower.centres(tree.totals[[node]]))
+    members = [_rows_of(tree, grower, node)]
+    offers = grower.search().offers(members, tree.totals[[node]])
     split, columns = tree.nodes[node].split, list(grower.columns.values())
     rows = []
     while (best := offers.best(0)) is not None:
-        column = columns[best]
-        row = {"column": column.name, "branches": branches(offers.test(0, best), column)}
-        row |= Evidence.of(offers.proposal(0, best)).figures()  # type: ignore[arg-type]
+        column, test, evidence = columns[best], offers.test(0, best), Evidence.of(offers.proposal(0, best))
+        if tree.response.scored:
+            evidence = grower.restated(evidence, grower.counter.divide(members, [test])[0]) or evidence
+        row = {"column": column.name, "branches": branches(test, column), **evidence.figures()}
         rows.append(row | {"chosen": split is not None and split.test.column == column.name})
         offers.merit[0, best] = np.nan
     return pl.DataFrame(rows, {"column": pl.String, "branches": pl.String, **FIGURES, "chosen": pl.Boolean})
@@ -53,7 +55,7 @@ def split_by_hand(
     """The node, with whatever lay below it, replaced by one split."""
     rows, column, search = _rows_of(tree, grower, node), grower.columns[name], grower.search()
     if cuts is None and groups is None:
-        offers, predictor = search.offers([rows], grower.centres(tree.totals[[node]])), list(grower.columns).index(name)
+        offers, predictor = search.offers([rows], tree.totals[[node]]), list(grower.columns).index(name)
         if np.isnan(offers.merit[0, predictor]):
             raise SegmentError(
                 f"{name!r} gives no split of node {node} into groups of at least {count(grower.task.min_child)}. "
@@ -67,7 +69,7 @@ def split_by_hand(
         search = RowSearch(grower.counter, grower.splitter, grower.task)  # the cuts need not fall between bins
         choice = Choice(node, rows, _stated_test(column, grower.counter.values(name, rows), cuts, groups, node), None)
     nodes = list(tree.nodes)
-    for child in with_children(nodes, [choice], search.divide([rows], [choice.test]), grower.splitter):
+    for child in grower.split(search, nodes, [choice]):
         nodes[child] = msgspec.structs.replace(nodes[child], stop=Stop("made by hand, and not grown further"))
     return GrownTree(nodes, grower.columns, tree.response).with_nodes(nodes)
 

@@ -14,9 +14,9 @@ from segment.base.coarsening import approximate, in_words, roughly
 from segment.base.page import Sheet
 from segment.base.tabulating import frame_of, whole_counts
 from segment.columns.divisions import Condition, branches
+from segment.outcomes.accounts import Account, Segments
 from segment.outcomes.masking import Masked
 from segment.outcomes.ranking import stability_terms
-from segment.outcomes.response import Account, HeldOut, Segments
 from segment.outcomes.totals import Totals
 from segment.trees import rules
 from segment.trees.masking import mask_of, shown_held_out, shown_tree
@@ -61,12 +61,21 @@ class TreeTables:
     @cached_property
     def held_out_estimate(self) -> Floats:
         found = _floats(self.held_out.estimates) if self.held_out else np.full(len(self.estimate), np.nan)
-        found = np.clip(found, 0, 1) if self.min_cell and self.response.is_share and self.estimate.min() >= 0 else found
+        found = np.clip(found, 0, 1) if self.min_cell and self.response.is_share and not self.response.signed else found
         return np.where(self.mask.hidden | (self.tested.hidden if self.tested else False), np.nan, found)
 
     @cached_property
+    def own_remarks(self) -> list[str]:
+        return self.response.remarks(self.tree.totals)
+
+    @cached_property
     def remarks(self) -> list[str]:
-        """For each node, a warning from its validation, if any."""
+        """For each node, any warnings: the outcome's, and that of its validation."""
+        return [
+            "; ".join(filter(None, pair)) for pair in zip(self.own_remarks, self._validation_remarks(), strict=True)
+        ]
+
+    def _validation_remarks(self) -> list[str]:
         if self.tested:  # Newcombe's (1998) interval for a difference, from the intervals of its two sides
             theirs = self.response.estimate(self.tested.shown)
             (low, high), (their_low, their_high) = map(self.response.interval, (self.tree.totals, self.tested.shown))
@@ -93,7 +102,8 @@ class TreeTables:
     def _segments(self) -> Segments:
         order = self.ranked
         frame = frame_of(node=order, rule=self._rules(order), n=whole_counts("n", self.tree.n[order]))
-        return Segments(frame, self.tree.totals[order], self.about, self.min_cell, self.held_out)
+        hidden = np.flatnonzero(self.mask.hidden | (self.tested.hidden if self.tested else False)).tolist()
+        return Segments(frame, self.tree.totals[order], self.about, self.min_cell, self.held_out, hidden)
 
     @cached_property
     def account(self) -> Account:
@@ -115,7 +125,7 @@ class TreeTables:
             frame = sheet.frame.filter(~pl.col("node").is_in(secret)) if "node" in sheet.frame else sheet.frame
             return approximate(replace(sheet, frame=frame), self.min_cell)
 
-        parts = [marked(part) if isinstance(part, Sheet) else part for part in account.parts]
+        parts = [marked(part) if isinstance(part, Sheet) else part for part in account.shown]
         return replace(account, parts=parts, figures={name: self.about + v for name, v in account.figures.items()})
 
     def risk(self) -> tuple[float, float]:
@@ -151,20 +161,22 @@ class TreeTables:
         order, own = self.ranked, self._columns(self.mask, "segments")
         shares = [self.mask.shares(self.response.size)] if self.response.setup.weighted else []
         columns = [self.mask.sizes(), *shares, *own]
-        if self.held_out:
+        if self.held_out or self.response.quotes_held_out:
             after = len(columns) - own.width + (own.columns.index("high") + 1 if "high" in own else own.width)
-            columns[after:after] = self._held_out_columns(self.held_out)  # beside the figure that they check
+            columns[after:after] = self._held_out_columns()  # beside the figure that they check
+        if self.held_out or any(self.remarks):
             columns.append(pl.Series("remark", self.remarks))
         return frame_of(node=order, rule=self._rules(order, most)).hstack(pl.DataFrame(columns)[order])
 
-    def _held_out_columns(self, held_out: HeldOut) -> list[pl.Series]:
+    def _held_out_columns(self) -> list[pl.Series]:
         if self.tested:
             found = [self.tested.sizes(), *self._columns(self.tested, "segments")]
             return [s.alias(f"held_out_{s.name}") for s in found if s.name in ("n", self.measure, "low", "high")]
         name = f"held_out_{self.measure}"
         if self.min_cell:
             return [in_words(name, [roughly(v, 0, self.response.is_share, False) for v in self.held_out_estimate])]
-        return [whole_counts("held_out_n", np.array(held_out.cases)), *frame_of(**{name: self.held_out_estimate})]
+        cases = [whole_counts("held_out_n", np.array(self.held_out.cases))] if self.held_out else []
+        return [*cases, *frame_of(**{name: self.held_out_estimate})]
 
     def splits(self) -> pl.DataFrame:
         recurrence = self.held_out.recurrence if self.held_out else []

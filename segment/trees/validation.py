@@ -9,7 +9,7 @@ from segment.base.arrays import Floats, tally
 from segment.base.work import with_progress
 from segment.columns.sample import Sample
 from segment.columns.splits import values_of
-from segment.outcomes.response import HeldOut
+from segment.outcomes.accounts import HeldOut
 from segment.outcomes.totals import Totals
 from segment.trees.folds import folds_of
 from segment.trees.nodes import GrownTree
@@ -76,5 +76,5 @@ def _pooled(tree: GrownTree, trials: list[tuple[GrownTree, Totals]], own: Totals
     risk, error = response.risk(np.sum([response.loss(*pair).sum(0) for pair in leaves], axis=0), own[:1])
     baseline, _ = response.risk(np.sum([response.loss(g.totals[:1], a[:1])[0] for g, a in trials], axis=0), own[:1])
     estimates = [None if np.isnan(value) else value for value in response.estimate(own).tolist()]
-    more |= {"figures": response.assess(leaves), "cells": own.cells.tolist()}
+    more |= {"figures": response.assess(leaves), "cells": [] if folds else own.cells.tolist()}
     return HeldOut(folds, n, risk, error, baseline, own.n.tolist(), estimates, **more)

@@ -15,6 +15,7 @@ from segment.columns.sample import choose_event
 from segment.io.lazy import needs_rows
 from segment.io.reading import Data, read_options
 from segment.io.table import ReadOptions
+from segment.outcomes.choosing import cautions_of
 from segment.registry.settings import declared
 from segment.sources.drawing import draw_sample, source_of, with_survey_weights
 from segment.sources.memory import Ranks
@@ -75,6 +76,12 @@ def tree(
         A column that says how many cases each row stands for. One that holds fractions is taken as `weight`.
     weight : str, optional
         A column of survey weights. Tests and intervals allow for their design effect, unless `adjust` is "spss".
+    time, horizon, censored : optional
+        For when the event comes: the column of how long each case was watched, the time that rates are given for, and
+        the statuses that mean "still here".
+    treatment, control, treated, better, min_arm : optional
+        For whom a treatment helps: the column of arms, the two to compare, whether a "lower" or a "higher" outcome is
+        the aim, and the fewest cases of each arm in a node.
     max_depth : int, optional
         Levels below the root. By default 3 for CHAID and 5 for CART and QUEST, or deeper given `max_leaves`.
     min_parent, min_child : float, default 100 and 50
@@ -129,9 +136,8 @@ def tree(
         others=wanted.others,
         **levels,
     )
-    roles, notes = (
-        (roles, []) if splitter.literal_weights(plan.splitter.settings) else with_survey_weights(source, roles)
-    )
+    as_in_spss = splitter.literal_weights(plan.splitter.settings) and not roles.others  # which has no such outcomes
+    roles, notes = (roles, []) if as_in_spss else with_survey_weights(source, roles)
     title, by_bins = splitter.title or splitter.name, splitter.input == "rows" and not source.in_memory
     if not source.in_memory and plan.options.prune is not None:
         raise needs_rows("Pruning by cross-validation")
@@ -143,16 +149,23 @@ def tree(
             "surrogates: missing values go to the larger child."
         )
     rows, omissions = draw_sample(
-        source, roles, ranks=lambda _: Ranks(FINE_BINS if by_bins else plan.options.intervals)
+        source,
+        roles,
+        ranks=lambda _: Ranks(FINE_BINS if by_bins else plan.options.intervals),
+        requires=wanted.requirements,
     )
     if forced and forced not in rows.columns:
         raise SegmentError(f"force_first names {forced!r}, which is not a predictor. Choose another column.")
     chosen, passed_over = choose_event(rows, roles)
-    plan.check(explained := wanted.choose(rows, chosen, roles.survey, assumed=event is None))
+    explained, rounded = wanted.choose(rows, chosen, roles, source.distinct, for_tree=True)
+    plan.check(explained)
 
-    grown, steps = plan.fit(source.counter(rows, roles, explained.response()))
-    omissions.remarks.extend([*source.notes.values(), *leak_notes(rows)])
-    notes += passed_over + advice(rows.features)
+    grown, steps = plan.fit(counter := source.counter(rows, roles, explained.response()))
+    explained = explained.settled(grown.response, grown.totals[grown.leaves])
+    grown = grown.under(explained.response())
+    cautions = cautions_of(grown.response, lambda: counter.root_tables(plan.options.intervals))
+    omissions.remarks.extend([*cautions, *source.notes.values(), *leak_notes(rows)])
+    notes += rounded + passed_over + advice(rows.features)
     if rows.weight is not None and not splitter.takes_weights:
         notes.append(f"{title} chooses its splits without the case weights in {roles.weight}.")
     record = TreeRecord(
