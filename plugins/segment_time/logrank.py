@@ -23,12 +23,19 @@ def scores_of(nodes: LifeTables) -> tuple[Floats, Floats]:
 
 
 class ScoreTest(sg.Association):
-    """Peto's form, for cells of cases, observed events, expected events and variance. It errs on the safe side."""
+    """Peto's form, for cells of cases, observed events, expected events and variance. It errs on the safe side.
 
-    name = "log-rank chi-square"
+    With weights, the observed and expected events come again with the weights squared.
+    """
+
+    name = "log-rank"
 
     def _statistic(self, cells: Floats) -> tuple[Floats, Floats]:
         _, observed, expected, variance = cells[:4]
+        if len(cells) > 4:  # a group whose few events happen to weigh heavily is less sure than its weights suggest
+            heavy = ratio(cells[4] * expected, cells[5] * observed)
+            usual = ratio(cells[4].sum(0) * expected.sum(0), cells[5].sum(0) * observed.sum(0))
+            variance = variance * np.maximum(ratio(heavy, usual), 1)
         weight, relative = np.where(variance > 0, ratio(expected**2, variance), 0), ratio(observed, expected)
         mean = ratio((weight * relative).sum(0), weight.sum(0))
         spread = (weight * (relative - mean) ** 2).sum(0)

@@ -51,7 +51,7 @@ class Times(Response):
         self.scale = 86_400 if self.time.kind == "duration" else 1
         self.times = np.append(setup.grids["time"], np.inf) / self.scale
         self.statuses = 3 if self.competing else 2
-        self.strata, self.scored = self.statuses * len(self.times), 3 + setup.weighted
+        self.strata, self.scored = self.statuses * len(self.times), 6 if setup.weighted else 3
         self.chance = f"p_{self.target.categories[self.event]}"
 
     def terms(self, rows: Mapping[str, Any]) -> Terms:
@@ -68,9 +68,10 @@ class Times(Response):
 
     def search_scores(self, nodes: Totals) -> Sequence[tuple[int, Floats]]:
         expected, variance = (np.tile(score, self.statuses) for score in scores_of(self.tables(nodes)))
-        weight, squared = (1, 2) if self.setup.weighted else (0, 0)
-        scores = [(weight, np.broadcast_to(self._is_event, expected.shape)), (weight, expected), (squared, variance)]
-        return scores + [(0, expected)] * self.setup.weighted  # which `cautions` sets against the plain cases
+        event = np.broadcast_to(self._is_event, expected.shape)
+        if not self.setup.weighted:
+            return [(0, event), (0, expected), (0, variance)]
+        return [(1, event), (1, expected), (2, variance), (2, event), (2, expected), (0, expected)]
 
     def restated(self, found: Significance, children: Totals) -> Significance:
         statistic, df = (np.array([figure], float) for figure in exact_test(self.tables(children)))
@@ -158,7 +159,7 @@ class Times(Response):
         root = self.tables(self.root)
         expected, cases = root.hazard[0].cumsum(), root.cases[0].sum(0)
         mean = np.average(expected, weights=cases)
-        total, plain = cases @ (expected - mean) ** 2, 4 if self.setup.weighted else 2
+        total, plain = cases @ (expected - mean) ** 2, -1 if self.setup.weighted else 2
         between = {
             name: cells[:, 0] @ (ratio(cells[:, plain], cells[:, 0]) - mean) ** 2 for name, cells in tables.items()
         }

@@ -60,7 +60,7 @@ class Interaction(sg.Association):
     towards that of its arm as a whole: the further, the heavier that arm's tails.
     """
 
-    name = "interaction chi-square"
+    name = "interaction Q"
 
     def __init__(self, moments: Callable[[Floats], Moments]) -> None:
         self._moments = moments

@@ -29,12 +29,20 @@ def share_range(low: float, high: float) -> str:
     return f"over {math.ceil(100 * low - 1e-7) - 1}%" if end == 100 and start > 1 else f"{start}% to {end}%"
 
 
-def figure_range(low: float, high: float) -> str:
-    """Rounded outwards, to the first digit of its width."""
+def blur_for(error: Floats) -> Floats:
+    """A round step for a mean whose size is masked: the mean of whole numbers, in full, would tell its denominator."""
+    power = 10.0 ** np.floor(np.log10(np.where(error > 0, error, 1)))
+    return np.where(error > 0, power * np.select([error <= 2 * power, error <= 5 * power], [2, 5], 10), 0)
+
+
+def figure_range(low: float, high: float, blur: float = 0) -> str:
+    """Rounded outwards, to the first digit of its width, or to steps of `blur`."""
+    if blur:
+        low, high = math.floor(low / blur) * blur, (math.floor(high / blur) + 1) * blur
     if high - low <= 1e-9 * max(abs(low), abs(high)):
         return figure(high)
     step = 10.0 ** math.floor(math.log10(max(high - low, 1e-3 * max(abs(low), abs(high)))))
-    return f"{figure(math.floor(low / step) * step)} to {figure(math.ceil(high / step) * step)}"
+    return f"{figure(math.floor(low / step + 1e-9) * step)} to {figure(math.ceil(high / step - 1e-9) * step)}"
 
 
 def in_words(name: str, texts: list[str]) -> pl.Series:

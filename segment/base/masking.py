@@ -83,6 +83,14 @@ def ranges_of(counts: Floats, min_cell: float, loose: Iterable[int] = (), least:
             across.append(int(np.where(np.arange(len(totals)) == column, -1, totals).argmax()))
         for other in across:
             _hide_rectangles(table, hidden, most, row, [column, other], min_cell)
+    for more in (0, math.ceil(min_cell)):  # counts that are all at their ceiling would be pinned by their total
+        found = _banded(table, hidden, most + more, min_cell)
+        if (found.high - found.low >= 1)[secret].all():
+            break
+    return found
+
+
+def _banded(table: Floats, hidden: Flags, most: Floats, min_cell: float) -> Ranges:
     limit = table[-1, -1] if np.isinf(most[-1, -1]) else most[-1, -1]
     low, high = Ranges(np.where(hidden, 0, table), np.where(hidden, np.minimum(most, limit), table)).tightened()
     # A partner of many could be almost anything. It gets a band, with half of `min_cell` to spare on either side.

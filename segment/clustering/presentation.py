@@ -1,6 +1,7 @@
 """What a clustering has to say."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -87,8 +88,9 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], members: Sheet | 
     ]
     parts += [members] if members else []
     # A method's own tables describe every cluster and column, so none can be shown where one is masked.
-    coarse = shown.tests.filter(test="chi-square", exact=False).height or not sizes.exact.all()
+    coarse = shown.coarse or not sizes.exact.all()
     own = [part for part in record.fit["parts"] if not coarse or part.name == "selection"]
+    own = [_without_shares(part) if min_cell and part.name == "selection" else part for part in own]
     parts += [*charts, *(part for part in own if isinstance(part, Chart))]
     if record.has_columns:
         tests = shown.tests
@@ -110,6 +112,7 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], members: Sheet | 
         "seed": record.seed,
     }
     settings |= {"weights": record.options.weights} | record.settings | record.measure_settings
+    fit = {label: figure(stats[name]) for name, label in _FIGURES.items() if stats.get(name) is not None}
     what = "column" if record.options.between == "columns" else "case"
     return Page(
         f"{record.title}{f' ({link} linkage)' if (link := stats.get('linkage')) else ''}: "
@@ -117,14 +120,21 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], members: Sheet | 
         (counted(sum(record.sizes), what) if sizes.exact[-1] else f"Few {what}s")
         + (f", {counted(len(record.space.columns), 'column')}" if record.has_columns else ""),
         findings,
-        record.fit["figures"]
-        | {label: figure(stats[name]) for name, label in _FIGURES.items() if stats.get(name) is not None},
+        fit if coarse else record.fit["figures"] | fit,
         parts=parts,
         notes=_notes(record, min_cell),
         reading=record.omissions.reading,
         cautions=record.omissions.cautions,
         settings=settings,
     )
+
+
+def _without_shares(part: Sheet | Chart) -> Sheet | Chart:
+    """In a table of fits, they are the sizes of clusters."""
+    if isinstance(part, Chart):
+        return part
+    headings = {name: text for name, text in part.headings.items() if name not in part.percent}
+    return replace(part, frame=part.frame.drop(part.percent), headings=headings, percent=())
 
 
 def _notes(record: ClusteringRecord, min_cell: float) -> list[str]:

@@ -127,4 +127,4 @@ def _trait(row: dict[str, Any], column: Column) -> str:
     own, overall = (
         column.spell(round(row[name])) if column.is_temporal else figure(row[name]) for name in ("mean", "overall")
     )
-    return f"{words[row['effect'] > 0]} {column.name} ({own} against {overall})"
+    return f"{words[row['effect'] > 0]} {column.name} ({'about ' * (not row['exact'])}{own} against {overall})"

@@ -94,6 +94,7 @@ class Model(ABC):
         refuse_if_forked()
         if not isinstance(min_cell, int | float | np.number) or not min_cell >= 0:
             raise SegmentError(f"min_cell must be a count, such as 10, not {min_cell!r}.")
+        min_cell = max(min_cell, 3) if min_cell > 1 else min_cell  # of anything that exists, "under 2" would be 1
         return masked(self._page(min_cell), min_cell) if min_cell else self._page(0)
 
     def _complete(self, data: Data = None) -> None:  # noqa: B027

@@ -1,14 +1,15 @@
 """An outcome's sums as they may be shown. Findings, tables and charts are all made from these."""
 
 from collections.abc import Callable, Collection
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from itertools import product
 
 import numpy as np
 import polars as pl
 
 from segment.base.arrays import Floats
-from segment.base.coarsening import count_range, counts_in_words, figure_range, in_words, share_range
+from segment.base.coarsening import blur_for, count_range, counts_in_words, figure_range, in_words, share_range
 from segment.base.errors import SegmentError
 from segment.base.masking import ranges_of
 from segment.base.page import MASKED
@@ -39,6 +40,7 @@ class Masked:
         self.shown, self.whole, self.response = totals, whole, response
         self.exact, self.hidden, self.coarse = np.ones(len(totals), bool), np.zeros(len(totals), bool), False
         self.low = self.high = totals.n[:, None]
+        self._blur = np.zeros(len(totals))
         self.worded = False  # whether tables give their figures as text
         if not min_cell:
             return
@@ -61,6 +63,16 @@ class Masked:
         self._middle = np.clip(add_up(middle[:-1, :-1]), self.low[:, :-1], self.high[:, :-1])
         self.shown, self.whole = self._scaled(self._middle), self._rescaled(whole, middle[-1:, :-1])
         self.response = response and rooted(response, self.whole)
+        if self.response and not self.response.target.is_categorical:
+            self._blur_the_amounts(self.response)
+
+    def _blur_the_amounts(self, response: Response) -> None:
+        low, high = response.interval(self.shown)
+        self._blur = np.where(self.exact, 0, blur_for((high - low) / 4))
+        if response.centred:  # which charts are drawn from
+            place, step = response.location(self.shown), np.where(self._blur > 0, self._blur, 1)
+            shift = np.where(self._blur > 0, (np.floor(place / step) + 0.5) * step - place, 0)
+            self.shown = replace(self.shown, centre=self.shown.centre + shift)
 
     def _counts(self, totals: Totals) -> Floats:
         groups = self._groups
@@ -96,7 +108,8 @@ class Masked:
         if not self.coarse or self.response is None:
             return [self.shown]
         steps, estimate = np.eye(self._middle.shape[1]), self.response.estimate
-        slope = np.column_stack([estimate(self._scaled(self._middle + step)) - estimate(self.shown) for step in steps])
+        start = estimate(self._scaled(self._middle))
+        slope = np.column_stack([estimate(self._scaled(self._middle + step)) - start for step in steps])
         corners = np.array([*product((-0.5, 0.5), repeat=len(steps))]) if len(steps) <= 4 else steps - 0.5
         pulls = [*corners, np.nan_to_num(slope)]
         return [self._true, *(self._towards(sign * pull) for pull in pulls for sign in (1, -1))]
@@ -122,18 +135,20 @@ class Masked:
             "share", [percent(s) if e else f"about {s:.0%}" for s, e in zip(shares, self.exact, strict=True)]
         )
 
+    def _spellers(self, is_share: bool) -> list[Callable[[float, float], str]]:
+        return [share_range if is_share else partial(figure_range, blur=blur) for blur in self._blur]
+
     def estimates(self, digits: int) -> list[str]:
         assert self.response is not None
-        response, spell = self.response, share_range if self.response.is_share else figure_range
-        found = zip(response.estimate(self.shown), *self.ends(response.estimate), self.exact, self.hidden, strict=True)
-        return [
-            "masked"
-            if hidden or np.isnan(low)
-            else response.show(value, digits)
-            if exact or high - low < 1e-12
-            else spell(low, high)
-            for value, low, high, exact, hidden in found
-        ]
+        response, texts = self.response, []
+        values, (low, high) = response.estimate(self.shown), self.ends(response.estimate)
+        for i, spell in enumerate(self._spellers(response.is_share)):
+            certain = self.exact[i] or (high[i] - low[i] < 1e-12 and not self._blur[i])
+            if self.hidden[i] or np.isnan(low[i]):
+                texts.append("masked")
+            else:
+                texts.append(response.show(values[i], digits) if certain else spell(low[i], high[i]))
+        return texts
 
     def frame(self, figures: Callable[[Totals], pl.DataFrame], shares: Collection[str]) -> pl.DataFrame:
         """A row of figures for each entry. A masked one has their ranges, and the words that hold throughout."""
@@ -150,21 +165,22 @@ class Masked:
             certain = self.exact | (~self.hidden & np.all([own.eq_missing(other) for other in others], axis=0))
             return own.cast(pl.String).scatter(np.flatnonzero(~certain), MASKED)
         values, is_count = np.array([each.cast(pl.Float64).to_numpy() for each in others]), others[0].dtype.is_integer()
-        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-        plain, spell = (
-            (percent, share_range) if is_share else (count, count_range) if is_count else (figure, figure_range)
-        )
+        unknowable = (np.isnan(values) & [totals.n > 0 for totals in self._extremes]).any(0)  # a median may not exist
+        low, high = np.where(unknowable, np.nan, np.fmin.reduce(values)), np.fmax.reduce(values)
+        plain = percent if is_share else count if is_count else figure
+        spellers: list[Callable[[float, float], str]]
+        spellers = [count_range] * len(own) if is_count else self._spellers(is_share)
         if own.name in ("low", "high"):  # the widest interval of any
-            end = 1 if own.name == "high" else -1
-            spell = lambda low, high: _outwards(high if end > 0 else low, end, is_share)  # noqa: E731
+            spellers = [partial(_outwards, own.name == "high", is_share, blur) for blur in self._blur]
         texts = [
             ("" if value is None else plain(value)) if exact else MASKED if hidden or np.isnan(a) else spell(a, b)
-            for value, a, b, exact, hidden in zip(own, low, high, self.exact, self.hidden, strict=True)
+            for value, a, b, exact, hidden, spell in zip(own, low, high, self.exact, self.hidden, spellers, strict=True)
         ]
         return in_words(own.name, texts)
 
 
-def _outwards(value: float, end: int, is_share: bool) -> str:
-    step = 0.01 if is_share else 10.0 ** np.floor(np.log10(abs(value) or 1) - 2)
+def _outwards(upper: bool, is_share: bool, blur: float, low: float, high: float) -> str:
+    value, end = (high, 1) if upper else (low, -1)
+    step = 0.01 if is_share else blur or 10.0 ** np.floor(np.log10(abs(value) or 1) - 2)
     rounded = end * np.ceil(end * value / step - 1e-7) * step
     return f"{rounded:z.0%}" if is_share else figure(rounded)

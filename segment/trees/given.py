@@ -4,19 +4,22 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
-import numpy as np
+import polars as pl
 
 from segment.base.arrays import Ints
 from segment.base.errors import SegmentError
 from segment.base.notes import Note
 from segment.base.wording import counted, listed
 from segment.columns.column import Column
-from segment.columns.encoding import conform
+from segment.columns.encoding import Feature, conform
 from segment.io.spelling import as_code
 from segment.io.table import Table
 from segment.outcomes.choosing import OutcomeRecord, installed
 from segment.sources.scoring import Scores
 from segment.trees.nodes import GrownTree
+
+_NUMBERS = Column("", "continuous", "number")
+_DAY = 86_400
 
 
 def scoring_keywords(keywords: dict[str, Any], outcome: OutcomeRecord) -> dict[str, Any]:
@@ -32,17 +35,9 @@ def scoring_keywords(keywords: dict[str, Any], outcome: OutcomeRecord) -> dict[s
 
 def scores_given(tree: GrownTree, leaf: Ints, table: Table, given: Mapping[str, Any]) -> Scores:
     """Each of `given` names a column, or is one number for every row."""
-    values, notes = {}, list[Note]()
-    for role, name in given.items():
-        if not table.match(name) and _is_number(name):
-            values[role] = np.full(len(leaf), float(name))
-            continue
-        like = next(
-            (c for c in tree.response.setup.columns.values() if not c.is_categorical),
-            Column("", "continuous", "number"),
-        )
-        feature = conform(msgspec.structs.replace(like, name=table.resolve(name)), table)
-        values[role], notes = feature.values(), notes + feature.notes
+    like = next((c for c in tree.response.setup.columns.values() if not c.is_categorical), _NUMBERS)
+    features = {role: _read(like, table, name) for role, name in given.items()}
+    values, notes = {role: f.values() for role, f in features.items()}, [n for f in features.values() for n in f.notes]
     frame = tree.response.predictions_given(tree.totals, leaf, values)
     if blank := int(frame.to_series().null_count()):
         notes.append(
@@ -51,5 +46,14 @@ def scores_given(tree: GrownTree, leaf: Ints, table: Table, given: Mapping[str, 
     return Scores(frame, notes)
 
 
-def _is_number(value: object) -> bool:
-    return as_code(str(value)) is not None
+def _read(like: Column, table: Table, name: Any) -> Feature:
+    """On the scale of the outcome's own number. Beside durations, which are shown in days, a bare number is days."""
+    if not table.match(name) and as_code(str(name)) is not None:
+        series = pl.repeat(float(name), table.frame.height, eager=True)
+        return Feature(like, series * (_DAY if like.kind == "duration" else 1))
+    series = table.frame[table.resolve(name)]
+    if like.kind == "duration" and not series.dtype.is_temporal():
+        numbers = series.cast(pl.String).cast(pl.Float64, strict=False)
+        if numbers.count():
+            return Feature(like, numbers * _DAY)
+    return conform(msgspec.structs.replace(like, name=series.name), table)

@@ -9,7 +9,8 @@ from disclosure.solving import System
 # Sentences with digits in them that say nothing about a count of cases.
 _HARMLESS = [
     r"Counts below \d+ are masked: \D*",
-    r"\D*\d+-fold cross-validation\D*",
+    r"\D*(6 months\D*)?\d+-fold cross-validation\D*",
+    r"\D*an interval clear of 0\.",
     r"\D*one in 20 will by luck alone\.",
     r"\D*an index of 200% is twice the overall rate\.",
     r"\D*\(WoE\) below 0 means\D*",

@@ -9,7 +9,7 @@ import polars as pl
 import segment as sg
 from disclosure.bins import BinAudit
 from disclosure.clusters import ClusterAudit
-from disclosure.outcomes import Amounts, Classes, Outcome
+from disclosure.outcomes import Amounts, Classes, Effects, Outcome, Times
 from disclosure.trees import TreeAudit
 
 REGIONS = ["Avon", "Brent", "Clyde", "Derwent", "Exe", "Forth", "Glen"]
@@ -21,6 +21,8 @@ TARGETS = {
     "plan": (partial(Classes, classes=["basic", "plus", "top"], event="top"), {"event": "top"}),
     "claim": (partial(Classes, classes=["no", "yes"], event="yes"), {"event": "yes"}),
     "grade": (partial(Classes, classes=GRADES), {}),
+    "ended": (partial(Times, horizon=6), {"event": "yes", "time": "months", "horizon": 6}),
+    "kept": (Effects, {"event": "yes", "treatment": "called", "min_arm": 3, "adjust": "none"}),
     "spend": (Amounts, {}),
     "visits": (Amounts, {}),
 }
@@ -51,7 +53,7 @@ def people(rng, n):
     age, score = rng.integers(18, 70, n), rng.normal(size=n)
     risk = rng.normal(0, 1.6, 7)[region] + (age - 44) / rng.uniform(7, 20) + 2.5 * (score > 1.5) - rng.uniform(0, 2)
     chance = 1 / (1 + np.exp(-risk))
-    return pl.DataFrame(
+    data = pl.DataFrame(
         {
             "region": np.array(REGIONS)[region],
             "age": age,
@@ -66,6 +68,11 @@ def people(rng, n):
             "weight": rng.uniform(0.5, 2, n),
         }
     )
+    own = np.random.default_rng(n)
+    stay, called = own.geometric(0.002 + 0.4 * chance**2), own.random(n) < 0.5
+    kept = own.random(n) < np.where(called, chance, 0.1)
+    ends = {"ended": stay <= 12, "called": called, "kept": kept}
+    return data.with_columns(months=np.minimum(stay, 12), **{k: np.where(v, "yes", "no") for k, v in ends.items()})
 
 
 def _with_blanks(rng, data, name):
@@ -112,6 +119,8 @@ KINDS = {
     "cart three classes": partial(tree, target="plan", method="cart"),
     "cart amounts": partial(tree, target="spend", method="cart"),
     "cart whole amounts": partial(tree, target="visits", method="cart"),
+    "times": partial(tree, target="ended"),
+    "effects": partial(tree, target="kept"),
     "quest": partial(tree, target="left", method="quest"),
     "few rows": partial(tree, target="left", method="cart", rows=15),
     "rare class": partial(tree, target="claim"),

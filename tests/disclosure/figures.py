@@ -4,8 +4,8 @@ import math
 import re
 from typing import NamedTuple
 
-_NUMBER = r"-?\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?%?"
-FIGURE = rf"(?:[Aa]bout )?(?:under |over |[<>])?{_NUMBER}(?: to {_NUMBER})?"
+_NUMBER = r"[-+]?\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?%?"
+FIGURE = rf"(?:[Aa]bout )?(?:under |over |[<>])?{_NUMBER}(?: to {_NUMBER})?(?: points)?"
 _STRICT = 1e-6
 
 

@@ -4,8 +4,10 @@ A new outcome is a subclass of `Outcome`, with a `_read_<column>` method for eac
 """
 
 import math
+import re
 
 import numpy as np
+import polars as pl
 from scipy.stats import norm
 
 from disclosure.figures import UnreadError, is_blank, span_of, value_of
@@ -198,3 +200,72 @@ class Classes(Outcome):
         """Which class it is, the same box says."""
         only = max(self.strata, key=lambda each: self.system.value(self.n(entry, each)))
         self.system.between(self.n(entry) - self.n(entry, only), high=0)
+
+
+class Times(Classes):
+    """Nobody is censored before the horizon, which is the worst case: the rate is then a plain share of the cases."""
+
+    def __init__(self, system, name, groups, part, data, target, weight=None, horizon=0):
+        ending = pl.when(pl.col(target) == "no").then(pl.lit("stayed")).when(pl.col("months") <= horizon)
+        data = data.with_columns(ending.then(pl.lit("early")).otherwise(pl.lit("late")).alias(target))
+        super().__init__(system, name, groups, part, data, target, weight, ["early", "late", "stayed"], "early")
+
+    def _read_events(self, entry, text, row):
+        self.system.count(self.n(entry) - self.n(entry, "stayed"), text)
+
+    _read_events_ever = _read_events
+
+    def _read_median(self, entry, text, row):
+        """It is a time, and there is one only if half have left."""
+        if span_of(text).kind == "exact":
+            self.system.between(self.mass(entry) - self.mass(entry, "stayed") * 2, low=0)
+
+    _read_median_time = _read_median
+
+    def mixed(self, entry):
+        self.system.between(self.n(entry) - self.n(entry, "stayed"), low=1)
+
+    def pure(self, entry):
+        self.system.between(self.n(entry) - self.n(entry, "stayed"), high=0)
+
+
+class Effects(Outcome):
+    def __init__(self, system, name, groups, part, data, target, weight=None):
+        arms = {"treated": data["called"] == "yes", "control": data["called"] == "no"}
+        strata = {
+            (arm, y): (rows & (data[target] == y)).to_numpy() for arm, rows in arms.items() for y in ("no", "yes")
+        }
+        super().__init__(system, name, groups, part, data, weight, strata)
+
+    def _arm(self, entry, arm):
+        return self.n(entry, (arm, "no")) + self.n(entry, (arm, "yes"))
+
+    def read(self, entry, column, text, row=None):
+        """In a table, "Treated" is a count; in a box, it is a rate."""
+        arm, _, figure = column.replace("controls", "control").partition("_")
+        if arm not in ("treated", "control") or is_blank(text):
+            super().read(entry, "n" if is_blank(text) else column, text, row)
+        elif figure == "rate" or str(text).endswith("%"):
+            self.system.ratio(self.n(entry, (arm, "yes")), self._arm(entry, arm), text)
+        else:
+            self.system.count(self._arm(entry, arm), text)
+
+    def _read_estimate(self, entry, text, row):
+        """A difference of two shares is not linear. A range must hold it, and an exact one gives every cell away."""
+        text = re.sub(r"\+?(.*) points", r"\1%", text) if isinstance(text, str) else text
+        treated, control = (
+            self.system.value(self.n(entry, (arm, "yes"))) / self.system.value(self._arm(entry, arm))
+            for arm in ("treated", "control")
+        )
+        low, high, kind = span_of(text)
+        self.system.check(low - 1e-3 <= treated - control <= high + 1e-3)
+        if kind == "exact":
+            self.system.derived(self.cells([entry]), text)
+
+    _read_effect = _read_estimate
+
+    def _read_low(self, entry, text, row):
+        if not isinstance(text, str) or "." in text:  # whole percents are the widest interval of any
+            self.system.derived(self.cells([entry]), text)
+
+    _read_high = _read_low

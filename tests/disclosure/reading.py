@@ -53,7 +53,7 @@ def of_text(text):
 
 def _outline(line):
     node, branch, size, outcome, fate = re.fullmatch(r"[-|` ]*\[(\d+)\] (.*): n (.*?), (.*?); (.*)", line).groups()
-    label, value = re.fullmatch(r"(.*?) ?((?:under |over )?[-<>\d].*|masked)", outcome).groups()
+    label, value = re.fullmatch(r"(.*?) ?((?:under |over )?[-+<>\d].*|masked)", outcome).groups()
     end = ("Split by", fate.removeprefix("split by ")) if fate.startswith("split by") else ("Not split", fate)
     return [(int(node), *pair) for pair in [("Who", branch), ("Cases", size), (label, value), end]]
 

@@ -3,20 +3,13 @@
 import re
 from collections import defaultdict
 
+import numpy as np
+import polars as pl
 import pytest
 
+import segment as sg
 from disclosure.cases import KINDS, MIN_CELLS, generate
 from disclosure.reading import publish
-
-# The library still gives counts away in these kinds, at these values of min_cell. Delete each entry with its leak.
-LEAKING = {
-    "rows left out": (2,),  # "Left out under 2 rows" can only be one
-    "cart whole amounts": MIN_CELLS,  # a mean of whole numbers gives its masked size away
-    "kmeans whole amounts": MIN_CELLS,  # likewise
-    "compare amounts with blanks": MIN_CELLS,  # the clusters' means and the overall one give the sizes
-    "mixture": MIN_CELLS,  # the table of fits has the smallest cluster's share
-}
-AUDITED = {kind: kept for kind in KINDS if (kept := [n for n in MIN_CELLS if n not in LEAKING.get(kind, ())])}
 
 
 def audited(case, folder):
@@ -30,10 +23,10 @@ def audited(case, folder):
 
 
 @pytest.mark.usefixtures("undrawn")
-@pytest.mark.parametrize("kind", AUDITED)
+@pytest.mark.parametrize("kind", KINDS)
 def test_no_small_count_is_pinned_down(kind, tmp_path):
     def small_counts(seed):
-        return sum(len(audited(generate(kind, n, seed), tmp_path).counts) for n in AUDITED[kind])
+        return sum(len(audited(generate(kind, n, seed), tmp_path).counts) for n in MIN_CELLS)
 
     assert any(map(small_counts, range(4))), "no seed gives a small count to protect"
 
@@ -54,3 +47,20 @@ def test_figures_marked_about_are_not_the_true_ones(tmp_path):
         for sort, found in audited(generate(kind, 20, seed=2), tmp_path).about.items():
             hits[sort] += found
     assert {sort for sort, found in hits.items() if not all(found)} == {"share", "gain", "estimate", "bar", "trait"}
+
+
+def sheet(model, min_cell, name):
+    return next(each.frame for each in model.page(min_cell).sheets if each.name == name)
+
+
+def test_counts_that_are_all_at_their_ceiling_are_not_pinned_by_the_total():
+    bins = sg.discretize(pl.DataFrame({"x": np.arange(190.0)}), "x", method="quantile")
+    assert set(sheet(bins, 20, "bins")["n"]) == {"under 40"}
+
+
+def test_rare_answers_are_not_named_even_if_together_they_are_many():
+    rng = np.random.default_rng(0)
+    answers = np.where((rng.random((400, 1)) < 0.5) ^ (rng.random((400, 4)) < 0.25), "first", "other")
+    answers[np.flatnonzero((answers == "first").all(1))[:12], 0] = ["RARE"] * 6 + ["ODD"] * 6
+    model = sg.cluster(pl.DataFrame(answers), method="latent_class", k=2)
+    assert ["RARE" in repr([each.frame.rows() for each in model.page(n).sheets]) for n in (0, 10)] == [True, False]

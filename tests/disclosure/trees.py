@@ -15,10 +15,10 @@ _SILENT = r"not split further|pruned\D*|a leaf"
 class TreeAudit(Audit):
     titles: ClassVar = {name.title(): name for name in ("segments", "gains", "splits", "predictors", "importance")}
     titles |= {"All nodes": "nodes", "Classification": "classification"}
-    titles |= {"Surrogates": "surrogates", "Pruning": "pruning"}
+    titles |= {"Surrogates": "surrogates", "Pruning": "pruning", "Who is helped": "verdicts"}
     headings: ClassVar = {"id": "node", "adjusted_p": "p_adjusted", "p": "p_adjusted", "found_again": "recurrence"}
     headings |= {"training_cases": "n", "test_cases": "held_out_n"}
-    charts = ("gains", "lift", "roc", "importance", "segments")
+    charts = ("gains", "lift", "roc", "importance", "segments", "qini")
 
     def __init__(self, case):
         super().__init__(case)
@@ -73,19 +73,27 @@ class TreeAudit(Audit):
                 lambda n: self.training.read(0, "n", n),
             ),
             (r"(#) cases?(?: weighted by \w+)?, by .*", lambda n: (self.test or self.training).read(0, "n", n)),
-            (r"Overall, (#)(?:, weighted,)? have \D*", overall),
+            (r"Overall, (#)(?:, weighted,)? have \D*(?:6 months\.)?", overall),
+            (r"Overall, the effect \D* is (#)\.", overall),
+            (r"(?:Helped|No clear effect|Put off) \((#) of cases\).* the held-out effect is (.*)", self._held_out),
+            (
+                r"On held-out rows, treating the half ranked highest gains (#) for every 100 \D* gains (#)\.",
+                self._held_out,
+            ),
+            (r"On held-out rows, the tree tells \D* first (#) of the time; chance would give 50%\.", self._held_out),
+            (r"\d+ segments? cannot be shown\.|CHAID tree for \D* within 6 months", pass_over),
             (r"Overall, the \D* is (#)(?:, where \w+ scores \d and \w+ scores \d)?\.", overall),
             (
                 r"\D* (?:highest|lowest) \D*? is (#), in the (#) cases where .* "
                 r"\(node (\d+)(?:; unstable: in \d+ of \d+ regrown trees)?\)\.",
                 extreme,
             ),
-            (r"(#) of \D*, in \d+ segments?, holds? (#) of those with \D*", self._derived),
+            (r"(#) of \D*, in \d+ segments?, holds? (#) of those with \D*(?:6 months\.)?", self._derived),
             (r"On held-out rows, the fifth \D*? holds (#) of those \D*; chance would give 20%\.", self._held_out),
             (r"On held-out rows, the tree explains (#) of the variation \D*", self._held_out),
-            (r"(?:\D*\(risk\)|AUC), training: (#)(?: \(SE #\))?", self._derived),
-            (r"(?:\D*\(risk\)|AUC), held out: (#)(?: \(SE #\))?", self._held_out),
-            (r"Key: \D*? (#) (#) \(overall\) (#)", self._derived),
+            (r"(?:\D*\(risk\)|AUC|Concordance|Qini), training: (#)(?: \(SE #\))?", self._derived),
+            (r"(?:\D*\(risk\)|AUC|Concordance|Qini), held out: (#)(?: \(SE #\))?", self._held_out),
+            (r"Key: \D*?(?:6 months)? (#) (#) \(overall\) (#)", self._derived),
             (r"No segments were found: (.*)\.", lambda reason: self._stop(0, reason)),
             (r"Nodes? \d+(?:(?:,| and) \d+)*(?: more)?: \D*", pass_over),
         ]
@@ -170,6 +178,10 @@ class TreeAudit(Audit):
         for name in _STATISTICS:
             self._statistic(int(row["node"]), row.pop(name, None))
         only(row, "node", "split_by", "branches", "recurrence")
+
+    def _table_verdicts(self, row, above):
+        self._held_out(*(row.pop(name) for name in ("share", "effect", "low", "high")))
+        only(row, "node", "verdict")
 
     def _table_predictors(self, row, above):
         only(row, "column", "level", "splits")

@@ -276,3 +276,13 @@ def test_lazy_data_gets_the_notes_that_a_frame_does(students):
 def test_counts_add_up_over_batches(students, monkeypatch, target):
     monkeypatch.setattr(backends, "_VALUES_AT_ONCE", 5_000)
     assert_same_table(sg.tree(students.lazy(), target).tables["nodes"], sg.tree(students, target).tables["nodes"])
+
+
+@pytest.mark.parametrize("example", ["enrolment", "outreach"])
+def test_trees_of_time_and_of_effects(lazily, example):
+    data = sg.example(example).with_columns(w=pl.col("high_school_gpa") - 1)
+    by_time = {"target": "status", "time": "terms", "event": "dropped out", "censored": "enrolled", "weight": "w"}
+    roles = by_time if example == "enrolment" else {"target": "left", "treatment": "called", "exclude": "w"}
+    eager, lazy = (sg.tree(rows, max_depth=2, **roles) for rows in (data, lazily(data)))
+    assert eager.stats["depth"] == 2
+    assert_frame_equal(lazy.tables["nodes"], eager.tables["nodes"])
