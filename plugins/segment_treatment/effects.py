@@ -201,7 +201,7 @@ class Effects(Response):
             return "unknown"
         if not self.is_share:
             return "+" * bool(value > 0) + figure(value)
-        return f"{100 * value:+z.{1 + (abs(value) < 0.001)}f} points"
+        return f"{100 * value:+z.{digits if abs(value) >= 0.1 else 1 + (abs(value) < 0.001)}f} points"
 
     def overall(self, estimate: str) -> str:
         arms = f"{self.treatment}, against {self.arm.categories[self.control]},"

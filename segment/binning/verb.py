@@ -72,7 +72,7 @@ def discretize(
     special : list or dict, optional
         Codes that each get a bin of their own, for all columns or by column.
     outcome : str, optional
-        The kind of outcome: "classes" or "amounts", by the target's level, or a plugin's.
+        The kind of outcome: "classes", "amounts", "time", "treatment" or a plugin's. By default, the one that fits.
     time, horizon, censored, treatment, control, treated, min_arm : optional
         As in `tree`.
     max_bins : int, optional

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from struct import Struct
 from typing import Any, NamedTuple
 
 import msgspec
@@ -105,8 +106,10 @@ class Totals:
     @classmethod
     def of(cls, summaries: Iterable[Summary]) -> "Totals":
         """From nodes' saved summaries."""
-        parts = zip(*((summary.n, summary.cells, summary.centre) for summary in summaries), strict=True)
-        return cls(*(np.array(part, float) for part in parts))
+        n, cells, centre = zip(*((summary.n, summary.cells, summary.centre) for summary in summaries), strict=True)
+        pack = Struct(f"{len(cells[0])}d").pack  # several times as fast as numpy's reading of long tuples
+        packed = np.frombuffer(bytearray().join(pack(*row) for row in cells)).reshape(len(n), -1)
+        return cls(np.array(n, float), packed, np.array(centre, float))
 
     def __len__(self) -> int:
         return len(self.n)

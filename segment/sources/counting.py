@@ -12,6 +12,7 @@ from segment.base.errors import SegmentError
 from segment.base.work import require_memory
 from segment.columns.divisions import Test
 from segment.columns.encoding import Feature
+from segment.columns.grids import places_on
 from segment.columns.ranks import Bins
 from segment.columns.sample import Sample
 from segment.columns.splits import Split
@@ -66,7 +67,7 @@ class Counter(ABC):
         if sample.others:  # codes are kept in the smallest type, in which a stratum made of several would overflow
             self._roles = {role: v.astype(np.int32) if v.dtype.kind == "u" else v for role, v in self._roles.items()}
         self.grids = {role: np.array(grid) for role, grid in response.setup.grids.items()} if response else {}
-        self._roles |= {role: np.searchsorted(grid, self._roles[role]) for role, grid in self.grids.items()}
+        self._roles |= {role: places_on(grid, self._roles[role]) for role, grid in self.grids.items()}
         self.scored, blocks = response.scored if response else 0, self.addends_at(np.arange(0), 0, False)[2]
         self.width = 1 + self.scored if self.scored else self.strata * len(blocks)  # of a `CountTable`
         self._at_the_root: list[Floats] | None = None

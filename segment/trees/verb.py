@@ -65,7 +65,7 @@ def tree(
     grower : str, optional
         How the tree is built from splits: "greedy", or "best_subtree", which is the default given `max_leaves`.
     outcome : str, optional
-        The kind of outcome: "classes" or "amounts", by the target's level, or a plugin's.
+        The kind of outcome: "classes", "amounts", "time", "treatment" or a plugin's. By default, the one that fits.
     event : optional
         The class of interest, by whose rate the segments are ranked.
     exclude : str or list of str, optional

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import NamedTuple
 
-from synthetic import answers, blobs, campuses, flags, measurements, real, students, survey, unlabelled
+from synthetic import answers, blobs, campuses, flags, measurements, real, stays, students, survey, trial, unlabelled
 
 
 class Peer(NamedTuple):
@@ -102,6 +102,8 @@ METHODS = [
     tree("Exhaustive CHAID", LIGHTGBM, method="exhaustive_chaid"),
     tree("CART", method="cart"),
     tree("QUEST", method="quest"),
+    tree("Time tree", Peer("scikit-survival", "survival_tree", most_rows=20_000), table=stays, time="days", event=1),
+    tree("Treatment tree", Peer("causalml", "uplift_tree"), table=trial, treatment="arm", event=1),
     bins("CHAID bins", "chaid"),
     bins("Optimal bins", "optimal"),
     bins("MDLP bins", "mdlp"),

@@ -48,6 +48,21 @@ def lightgbm_tree(frame):
     return lightgbm.train({"objective": "l2", "num_leaves": 200, "min_data_in_leaf": 50, "verbose": -1}, training, 1)
 
 
+def survival_tree(frame):
+    from sksurv.tree import SurvivalTree
+    from sksurv.util import Surv
+
+    stays = Surv.from_arrays(outcome(frame) == 1, frame["days"].to_numpy())
+    return SurvivalTree(max_depth=3, min_samples_leaf=50, low_memory=True).fit(coded(frame)[:, :-1], stays)
+
+
+def uplift_tree(frame):
+    from causalml.inference.tree import UpliftTreeClassifier
+
+    tree = UpliftTreeClassifier(control_name="0", max_depth=3, min_samples_leaf=50)
+    return tree.fit(coded(frame)[:, :-1], frame["arm"].to_numpy().astype(str), outcome(frame))
+
+
 def chaid_package(frame):
     import pandas as pd
     from CHAID import Tree

@@ -25,6 +25,19 @@ def students(rows, text=10, numbers=10, levels=(2, 3, 4, 6, 8, 10, 12, 16, 24, 3
     return pl.DataFrame(columns | {"y": outcome.astype(np.int8)})
 
 
+def stays(rows, times=3_000):
+    """Those with `y` leave sooner. `y` then says who left while they were watched."""
+    table, rng = students(rows), np.random.default_rng(1)
+    stay, watched = rng.geometric((1 + 2 * table["y"].to_numpy()) / times), rng.integers(1, times + 1, rows)
+    return table.with_columns(y=(stay <= watched).astype(np.int8), days=np.minimum(stay, watched))
+
+
+def trial(rows):
+    """The treatment brings the pattern about, and the controls have none."""
+    table, treated = students(rows), np.random.default_rng(1).integers(0, 2, rows)
+    return table.with_columns(table["y"].zip_with(pl.Series(treated == 1), table["y"].shuffle(seed=1)), arm=treated)
+
+
 def measurements(rows, columns=10, **shape):
     return students(rows, text=0, numbers=columns, **shape)
 

@@ -94,13 +94,18 @@ class Amounts(Outcome):
     def __init__(self, system, name, groups, part, data, target, weight=None):
         super().__init__(system, name, groups, part, data, weight)
         values = data[target].to_numpy() * self.weights
+        self.sd = data[target].std()
         whole = data[target].dtype.is_integer() and not weight
         self.sums = {p: system.unknown(values[self.part == p].sum(), whole, -np.inf) for p in self.groups[None]}
 
     def score(self, entry):
         return total(self.sums[part] for part in self.parts(entry))
 
-    _read_mean = _read_prediction = Outcome._read_estimate
+    def _read_estimate(self, entry, text, row):
+        """A mean that is "about" so much is out by no more than as many typical cases would move it."""
+        self.system.ratio(self.score(entry), self.mass(entry), text, self.slack(entry) * max(self.sd, 1), "estimate")
+
+    _read_mean = _read_prediction = _read_estimate
 
     def _read_sd(self, entry, text, row):
         """It brings an unknown of its own, the sum of squares."""
@@ -183,7 +188,7 @@ class Classes(Outcome):
         def figure(own, n):
             return formula(np.maximum(n - own, 0.5) / (cases - events), np.maximum(own, 0.5) / events)
 
-        if min(events, cases - events) >= self.system.min_cell:  # or else the totals are masked too
+        if min(events, cases - events) >= max(self.system.min_cell, 3):  # or else the totals are masked too
             self._by_trial(entry, row, figure, *span_of(text)[:2])
 
     def _read_woe(self, entry, text, row):

@@ -136,7 +136,7 @@ def _picture(source, key, nodes):
         pairs, rest = [("Who", " ".join(texts[:at])), ("Cases", texts[at + 1].removeprefix("n = "))], texts[at + 2 :]
         if rest[0] == "masked":
             rest = rest[1:]
-        while len(rest) > 1 and re.match(r"(under |over )?[-<>\d]", rest[1]):
+        while len(rest) > 1 and re.match(r"(under |over )?[-+<>\d]", rest[1]):
             pairs, rest = [*pairs, (rest[0], rest[1])], rest[2:]
         pairs += [("Split by", " ".join(rest))] if rest else []
         document.boxes += [(int(texts[at].removeprefix("Node ")), *pair) for pair in pairs]

@@ -134,7 +134,7 @@ class TreeAudit(Audit):
             self.system.derived(self.training.cells([node]), text)
         elif label == "On held-out rows":
             self._held_out(text)
-        elif label == "" or label.partition(" = ")[0] == self.case.target:
+        elif label == "" or f" {self.case.target} " in f" {label} ":
             self.training.read(node, "estimate", text)
         elif label != "Found again":  # a share of trees, not of cases
             self.training.read(node, label.lower().replace(" ", "_"), text)

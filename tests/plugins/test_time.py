@@ -10,6 +10,7 @@ from statsmodels.duration.survfunc import CumIncidenceRight, SurvfuncRight, surv
 import segment as sg
 from databases import query
 from helpers import real, shape
+from segment.columns.grids import places_on
 from segment_time.horizons import rounded_down
 
 DROPPED = {"time": "terms", "event": "dropped out", "censored": "enrolled"}
@@ -271,3 +272,10 @@ def test_elapsed_is_refused_where_it_means_nothing(tree, students):
             cohorts(0).head(3).with_columns(so_far=pl.Series([1, None, -1])), elapsed="so_far"
         )
     assert scores["p_true"].is_null().to_list() == [False, True, True]
+
+
+def test_places_on_a_grid_are_those_of_a_binary_search():
+    rng = np.random.default_rng(0)
+    for grid in (np.arange(3000) / 365, np.sort(rng.lognormal(0, 3, 9000)), np.array([0.0])):
+        values = np.append(rng.choice(grid, 40_000), rng.uniform(0, 2 * grid[-1], 5000))
+        np.testing.assert_array_equal(places_on(grid, values), np.searchsorted(grid, values))
