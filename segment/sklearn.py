@@ -119,6 +119,8 @@ class _TreeAdapter(_Adapter):
         frame, keywords = self._training(X, y, sample_weight)
         keywords[level] = [*resolve_names(Table(frame), keywords[level]), keywords["target"]]
         self.model_ = sg.tree(frame, **keywords)
+        if "prediction" not in self.model_.predictions:
+            raise sg.SegmentError("This outcome predicts no class or amount. Use segment.tree for it.")
         return self
 
     def _target(self, y: Any, **checks: Any) -> Array:

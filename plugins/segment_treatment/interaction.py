@@ -1,7 +1,8 @@
 """Each arm's mean and spread, and the test of whether groups differ in the gap between the arms."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,8 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
     return top / np.maximum(bottom, 1e-300)
 
 
-class Moments(NamedTuple):
+@dataclass(frozen=True)
+class Moments:
     """The first axis of each array is the arm: control, then treated."""
 
     n: Floats
@@ -24,7 +26,7 @@ class Moments(NamedTuple):
     total: Floats  # of weight x y
     powers: list[Floats]  # the sums of weight² x y^k, for k from 0 to 4
 
-    @property
+    @cached_property
     def mean(self) -> Floats:
         return ratio(self.total, self.weight)
 
@@ -36,7 +38,7 @@ class Moments(NamedTuple):
     def effective_n(self) -> Floats:
         return ratio(self.weight**2, self.powers[0])
 
-    @property
+    @cached_property
     def squares(self) -> Floats:
         mean, (zeroth, first, second, *_) = self.mean, self.powers
         found = second - 2 * mean * first + mean**2 * zeroth
@@ -44,8 +46,8 @@ class Moments(NamedTuple):
 
     @property
     def fourths(self) -> Floats:
-        mean = -self.mean
-        return np.asarray(sum(c * mean ** (4 - k) * self.powers[k] for k, c in enumerate((1, 4, 6, 4, 1))))
+        mean, (zeroth, first, second, third, fourth) = self.mean, self.powers
+        return np.maximum(fourth - mean * (4 * third - mean * (6 * second - mean * (4 * first - mean * zeroth))), 0)
 
     @property
     def spread(self) -> Floats:
@@ -65,17 +67,43 @@ class Interaction(sg.Association):
     def __init__(self, moments: Callable[[Floats], Moments]) -> None:
         self._moments = moments
 
-    def test(self, cells: Floats) -> Significance:
+    def _figures(self, cells: Floats) -> tuple[Floats, Floats, Floats, list[Floats]]:
+        """What each group brings, whichever others it is tested with: its effect, its arms' variances and sizes, and
+        the sums to pool. A group that lacks an arm has no size.
+        """
         arms = self._moments(cells)
-        own, n = arms.spread, arms.effective_n
-        size, squares, fourths = (each.sum(1, keepdims=True) for each in (arms.powers[0], arms.squares, arms.fourths))
-        pooled = ratio(squares, size)
-        kurtosis = np.where(pooled > 0, ratio(np.maximum(fourths, 0) * (pooled > 0), squares * pooled), 0)
-        prior = _PRIOR * np.maximum(kurtosis - 1, 1)
-        spread = np.maximum(own, (n * own + prior * pooled) / (n + prior))
-        usable, effect = (arms.n > 1).all(0), np.nan_to_num(arms.effect)
-        floor = 1e-18 * (arms.mean**2).max((0, 1)) + 1e-200  # arms without any spread can still differ
-        weight = usable / np.maximum((spread / np.where(usable, n, 1)).sum(0), floor)
+        n, spread = arms.effective_n * (arms.n > 1).all(0), np.maximum(arms.spread, 1e-18 * arms.mean**2 + 1e-200)
+        return arms.mean[1] - arms.mean[0], spread, n, [arms.powers[0], arms.squares, arms.fourths]
+
+    def test(self, cells: Floats) -> Significance:
+        effect, own, n, sums = self._figures(cells)
+        weight = _weight(own, n, *_prior(*(each.sum(1, keepdims=True) for each in sums)))
         statistic = (weight * (effect - ratio((weight * effect).sum(0), weight.sum(0))) ** 2).sum(0)
-        df = np.maximum(usable.sum(0) - 1.0, 0)
+        df = np.maximum((n[0] > 0).sum(0) - 1.0, 0)
+        statistic = np.where(df > 0, statistic, 0)
         return Significance(statistic, df, df * np.nan, log_chi_square(statistic, df))
+
+    def similarity(self, first: Floats, second: Floats) -> Floats:
+        """Every pair has one degree of freedom, so the statistic itself ranks them."""
+        (effect, own, n, sums), (other, theirs, m, more) = self._figures(first), self._figures(second)
+        prior = _prior(*map(np.add, sums, more))
+        a, b = _weight(own, n, *prior), _weight(theirs, m, *prior)
+        return -((effect - other) ** 2) * a * ratio(b, a + b)
+
+    def similarity_at(self, p: float) -> float:
+        from scipy.special import chdtri
+
+        return -float(chdtri(1, p))
+
+
+def _prior(size: Floats, squares: Floats, fourths: Floats) -> tuple[Floats, Floats]:
+    """Each arm's pooled variance, and the cases that it counts for."""
+    pooled = ratio(squares, size)
+    kurtosis = ratio(fourths * (pooled > 0), squares * pooled)
+    return pooled, _PRIOR * np.maximum(kurtosis - 1, 1)
+
+
+def _weight(own: Floats, n: Floats, pooled: Floats, prior: Floats) -> Floats:
+    """One over the variance of a group's effect."""
+    control, treated = np.maximum(own, (n * own + prior * pooled) / (n + prior))
+    return ratio(n[0] * n[1], control * n[1] + treated * n[0])

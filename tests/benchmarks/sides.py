@@ -24,7 +24,7 @@ def _estimator(job):
 
     kinds = {"tree": sklearn.TreeClassifier, "discretize": sklearn.Discretizer, "cluster": sklearn.Clusterer}
     keywords = {name: value for name, value in job.keywords.items() if name != "target"}
-    return kinds[job.verb](**keywords) if job.verb in kinds else None
+    return kinds[job.verb](**keywords) if job.verb in kinds and not {"time", "treatment"} & set(keywords) else None
 
 
 def ours(job, rows, folder, everything):

@@ -180,3 +180,12 @@ def test_three_arms_the_command_and_sql(run):
 def test_bad_input(arms, settings, message):
     with pytest.raises(sg.SegmentError, match=message):
         grow(trial(0).with_columns(called=np.resize(arms, 4000)), **settings)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_pairs_are_ranked_by_the_statistic_of_the_test(kind):
+    grown = grow(trial(0, kind), adjust="none", alpha_split=1, alpha_merge=0.5)._record.grown()
+    test, cells = grown.response.association(""), grown.totals.cells[:8].T
+    cells = np.column_stack([cells, 0 * cells[:, 0]])
+    pairs = np.stack([cells[:, 1:], cells[:, :-1]], axis=1)
+    np.testing.assert_allclose(-test.similarity(cells[:, 1:], cells[:, :-1]), test.test(pairs).statistic, atol=1e-9)
