@@ -74,6 +74,7 @@ from .registry.rows import Rows as Rows
 from .registry.settings import Settings as Settings
 from .registry.settings import about as about
 from .trees.assessment import Validation as Validation
+from .trees.decisions.shortlist import Shortlist as Shortlist
 from .trees.model import Tree as Tree
 from .trees.verb import tree as tree
 

@@ -80,7 +80,7 @@ def _auc(auc: float, segments: Segments) -> str:
 def _table(classes: "Classes", table: Floats, rows: str) -> sg.Sheet:
     about, survey = "Each segment predicts its class of least expected cost.", classes.setup.survey
     about += " The weights are scaled to add up to the number of cases." * survey
-    return classification_sheet(table, classes.target.categories, about, rows + ", weighted" * survey)
+    return classification_sheet(table, classes.target.words, about, rows + ", weighted" * survey)
 
 
 def _curves(classes: "Classes", segments: Segments) -> list[sg.Chart]:

@@ -78,6 +78,10 @@ class Amounts(Response):
             sd = np.maximum(sd, np.sqrt(linearized * n / (n - 1)))
         return mean_interval(mean, sd, n)
 
+    @property
+    def predicted_as(self) -> str:
+        return "prediction"
+
     def predictions(self, totals: Totals) -> pl.DataFrame:
         return sg.frame_of(prediction=self.estimate(totals))
 

@@ -59,6 +59,7 @@ class Classes(Response):
         self.loss_is_share = self.priors is None and (
             self.costs is None or (self.costs == 1 - np.eye(self.strata)).all()
         )
+        self.headings = {f"p_{name}": word for name, word in self.target.labels.items()}
         self.loss_name = "Misclassified" if self.loss_is_share else "Mean cost"
 
     def _by_class(self, given: Mapping[str, float], what: str) -> Floats:
@@ -208,8 +209,12 @@ class Classes(Response):
         return figures
 
     @property
+    def predicted_as(self) -> str:
+        return f"p_{self.classes[self.event]}" if self.is_share else self.measure
+
+    @property
     def subject(self) -> str:
-        return f"{self.target.name} = {self.classes[self.event]}"
+        return f"{self.target.title} = {self.target.words[self.event]}"
 
     @property
     def caption(self) -> str:
@@ -235,7 +240,7 @@ class Classes(Response):
         predicted = self._predicted(totals)
         correct = self.distribution(totals)[np.arange(len(totals)), predicted]
         return (
-            frame.hstack(sg.frame_of(prediction=[self.classes[j] for j in predicted], correct=correct))
+            frame.hstack(sg.frame_of(prediction=[self.target.words[j] for j in predicted], correct=correct))
             if several
             else frame
         )
@@ -245,7 +250,7 @@ class Classes(Response):
         if self.strata > _MOST_IN_A_BOX:  # the same few in every box, so that the bars can be compared
             others = sorted(sorted(others, key=lambda j: -self.mass(self.root)[0, j])[: _MOST_IN_A_BOX - 2])
         shown, shares = [self.event, *others], self.distribution(totals)
-        names, bars = [self.classes[j] for j in shown], shares[:, shown]
+        names, bars = [self.target.words[j] for j in shown], shares[:, shown]
         if len(shown) < self.strata:
             names.append(f"{self.strata - len(shown)} others")
             bars = np.column_stack([bars, np.delete(shares, shown, axis=1).sum(1)])

@@ -38,14 +38,14 @@ class Grades(Classes):
 
     @property
     def subject(self) -> str:
-        return self.target.name
+        return self.target.title
 
     @property
     def caption(self) -> str:
         return f"Mean score of {self.subject}"
 
     def overall(self, estimate: str) -> str:
-        ends = (f"{self.classes[at]} scores {self.scores[at]:g}" for at in (0, -1))
+        ends = (f"{self.target.words[at]} scores {self.scores[at]:g}" for at in (0, -1))
         return f"Overall, the mean score of {self.subject} is {estimate}, where {' and '.join(ends)}."
 
     def columns(self, totals: Totals, table: Literal["nodes", "segments", "bins"]) -> pl.DataFrame:
@@ -56,7 +56,7 @@ class Grades(Classes):
     def boxes(self, totals: Totals, low: float, high: float) -> list[tuple[list[tuple[str, str]], list[float]]]:
         """Of many classes, neighbours are shown together."""
         runs = np.array_split(np.arange(self.strata), min(self.strata, _MOST_IN_A_BOX))
-        names = [" to ".join(self.classes[j] for j in dict.fromkeys(run[[0, -1]])) for run in runs]
+        names = [" to ".join(self.target.words[j] for j in dict.fromkeys(run[[0, -1]])) for run in runs]
         shares = np.add.reduceat(self.distribution(totals), [run[0] for run in runs], axis=1).tolist()
         return [
             ([(self.label, self.show(mean)), *zip(names, map(sg.percent, bar), strict=True)], bar)

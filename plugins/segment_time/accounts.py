@@ -1,5 +1,6 @@
 """What a tree of times shows besides its segments: curves, numbers at risk and concordance."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from segment_time.horizons import ticks_to
 if TYPE_CHECKING:
     from segment_time.times import Times
 
-_MOST_TOGETHER = 5
+_MOST_TOGETHER = 6
 _MOST_CHARTS = 40
 _NODES_AT_ONCE = 32
 
@@ -56,9 +57,9 @@ def _findings(times: "Times", segments: Segments) -> list[str]:
             f"hold{'s' * times.setup.weighted} {about}{sg.percent(gain[top], 0)} of those with {times.subject}."
         )
     if times.competing:
-        others = listed(times.target.categories[code] for code in times.competing)
+        others = listed(times.target.words[code] for code in times.competing)
         found.append(
-            f"Those with {times.target.name} = {others} have left in another way, and can no longer have the event."
+            f"Those with {times.target.title} = {others} have left in another way, and can no longer have the event."
         )
     return found
 
@@ -92,12 +93,12 @@ def _parts(times: "Times", segments: Segments) -> list[sg.Chart | sg.Sheet]:
         curve = curves[nodes[leaf],]
         steps = curve.filter((pl.col("events") > 0) | (pl.col("time") == pl.col("time").max()))
         x, y, low, high = ([0.0, *steps[name]] for name in ("time", "rate", "low", "high"))
-        return sg.Series(f"Node {nodes[leaf]}", x, y, low, high, form="steps")
+        return sg.Series(segments.label(nodes[leaf]), x, y, low, high, form="steps")
 
     top = float(max(curve["high"].to_numpy().max() for curve in curves.values()))
     horizon = sg.Series("Horizon", [times.horizon] * 2, [0.0, top], reference=True)
     span = sg.Series("", [0.0, float(times.times[-2])], [0.0, 0.0], reference=True)  # so that all share their axes
-    labels = (f"{times.time.name} (days)" if times.scale > 1 else times.time.name, f"Share with {times.happening}")
+    labels = (f"{times.time.title} (days)" if times.scale > 1 else times.time.title, f"Share with {times.happening}")
     which = (
         "" if len(together) == len(nodes) else f"{len(together)} of the {len(nodes)} segments, from highest to lowest. "
     )
@@ -106,9 +107,9 @@ def _parts(times: "Times", segments: Segments) -> list[sg.Chart | sg.Sheet]:
     charts += [
         sg.Chart(
             f"curve_{nodes[leaf]}",
-            f"Node {nodes[leaf]}",
+            segments.label(nodes[leaf]),
             "lines",
-            [series(leaf), horizon, span],
+            [replace(series(leaf), name=""), horizon, span],
             *labels,
             segments.frame["rule"][int(leaf)],
             "y",

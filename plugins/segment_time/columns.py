@@ -36,7 +36,7 @@ def words_of(name: str) -> str:
 
 def unit_of(time: Column) -> str:
     """Such as "months", if the column says so."""
-    found = re.search(rf"\b{_UNIT}?\b", words_of(time.name))
+    found = re.search(rf"\b{_UNIT}?\b", words_of(f"{time.name} {time.label}"))
     return "days" if time.kind == "duration" else found[1].replace("yr", "year") + "s" if found else ""
 
 

@@ -23,6 +23,7 @@ from segment.plugin import (
     Totals,
     among,
     exact,
+    listed,
     log_chi_square,
 )
 from segment_time import accounts
@@ -33,7 +34,7 @@ from segment_time.logrank import ScoreTest, exact_test, scores_of
 
 _FEW_AT_RISK = 10
 _SKETCH_POINTS = 29
-_TRACKS_THE_TIME = 0.65  # of the variance in expected events
+_TRACKS_THE_TIME = 0.55  # of the variance in expected events
 
 
 class Times(Response):
@@ -52,7 +53,6 @@ class Times(Response):
         self.times = np.append(setup.grids["time"], np.inf) / self.scale
         self.statuses = 3 if self.competing else 2
         self.strata, self.scored = self.statuses * len(self.times), 6 if setup.weighted else 3
-        self.chance = f"p_{self.target.categories[self.event]}"
 
     def terms(self, rows: Mapping[str, Any]) -> Terms:
         status, weight = among(rows["target"], [self.event]), rows["weight"]
@@ -156,24 +156,33 @@ class Times(Response):
         return np.unique(groups, return_inverse=True)[1]
 
     def cautions(self, tables: Mapping[str, Floats]) -> list[str]:
-        root = self.tables(self.root)
+        root, found = self.tables(self.root), []
         expected, cases = root.hazard[0].cumsum(), root.cases[0].sum(0)
+        first, last = self.times[root.hazard[0].astype(bool).argmax()], self.times[root.last[0]]
+        if not first <= self.horizon <= last:
+            what = "beyond every time" if self.horizon > last else "before the first event"
+            found.append(f"The horizon, {exact(self.horizon)}, is {what} in {self.time.name}. Is it in the same unit?")
         mean = np.average(expected, weights=cases)
         total, plain = cases @ (expected - mean) ** 2, -1 if self.setup.weighted else 2
         between = {
-            name: cells[:, 0] @ (ratio(cells[:, plain], cells[:, 0]) - mean) ** 2 for name, cells in tables.items()
-        }
-        return [
-            f"{name} goes closely with {self.time.name}. If it builds up while a person stays, as a total does, it "
-            "gives the answer away: leave it out with exclude= (--exclude)."
+            name: cells[:, 0] @ (ratio(cells[:, plain], cells[:, 0]) - mean) ** 2
             for name, cells in tables.items()
-            if between[name] > _TRACKS_THE_TIME * total > 0 and cases.sum() > 10 * np.count_nonzero(cells[:, 0])
-        ]
+            if cases.sum() > 10 * np.count_nonzero(cells[:, 0])
+        }
+        if close := sorted(
+            (n for n in between if between[n] > _TRACKS_THE_TIME * total > 0), key=lambda n: -between[n]
+        ):
+            found.append(
+                f"{listed(close, most=5)} go{'es' * (len(close) == 1)} closely with {self.time.name}. A column that "
+                "builds up while a person stays, as a total does, gives the answer away: leave it out with exclude= "
+                "(--exclude)."
+            )
+        return found
 
     def predictions(self, totals: Totals) -> pl.DataFrame:
         tables = self.tables(totals)
         return sg.frame_of(
-            **{self.chance: self.at(tables.rate, self.horizon)}, beyond_follow_up=self._unwatched(tables)
+            **{self.predicted_as: self.at(tables.rate, self.horizon)}, beyond_follow_up=self._unwatched(tables)
         )
 
     def predictions_given(self, totals: Totals, node: Ints, given: Mapping[str, Floats]) -> pl.DataFrame:
@@ -182,9 +191,10 @@ class Times(Response):
         now = np.where(known, elapsed, 0)
         here, until = self.at(tables.still_here, now, node, start=1), now + self.horizon
         chance = (self.at(tables.rate, until, node) - self.at(tables.rate, now, node)) / here
-        beyond = tables.unwatched(node, self.times, until) | (here < 1e-12)
+        few = tables.at_risk[node, self.place_of(now) + 1] < _FEW_AT_RISK  # one of them leaving would make it certain
+        beyond = tables.unwatched(node, self.times, until) | few
         chance = np.where(known & (here >= 1e-12), chance.clip(0, 1), np.nan)
-        return sg.frame_of(**{self.chance: chance}, beyond_follow_up=beyond & known)
+        return sg.frame_of(**{self.predicted_as: chance}, beyond_follow_up=beyond & known)
 
     def assess(self, trials: Sequence[tuple[Totals, Totals]]) -> dict[str, Any]:
         """Harrell's concordance. Pairs are formed within each fold."""
@@ -201,11 +211,15 @@ class Times(Response):
 
     def by(self, time: float) -> str:
         unit = self.unit[:-1] if time == 1 else self.unit
-        return f"within {exact(time)} {unit}" if unit else f"by {self.time.name} {exact(time)}"
+        return f"within {exact(time)} {unit}" if unit else f"by {self.time.title} {exact(time)}"
+
+    @property
+    def predicted_as(self) -> str:
+        return f"p_{self.target.categories[self.event]}"
 
     @property
     def happening(self) -> str:
-        return f"{self.target.name} = {self.target.categories[self.event]}"
+        return f"{self.target.title} = {self.target.words[self.event]}"
 
     @property
     def subject(self) -> str:

@@ -31,21 +31,22 @@ def of_held_out(effects: "Effects", segments: Segments, held_out: HeldOut) -> Ac
     qini, curve, verdicts = held_out.figures["qini"], held_out.figures["curve"], _verdicts(effects, segments)
     findings = []
     if len(segments.totals) > 1:
-        half, whole = (_gain(effects, gain) for gain in (curve[50], curve[-1]))
+        half, whole = (_gain(effects, gain, segments.about) for gain in (curve[50], curve[-1]))
         findings.append(
-            f"On held-out rows, treating the half ranked highest gains {segments.about}{half} for every 100 cases, and "
-            f"treating everyone gains {segments.about}{whole}."
+            f"On held-out rows, treating the half ranked highest {half} for every 100 cases, and "
+            f"treating everyone {whole}."
         )
     tables, figures = {"verdicts": verdicts, "qini": _curve(curve)}, {"Qini, held out": _qini(qini, segments)}
     return Account({"qini": qini}, tables, findings, figures, _parts(effects, segments, verdicts))
 
 
-def _gain(effects: "Effects", gain: float) -> str:
-    return f"{100 * gain:z.1f}" if effects.is_share else figure(float(f"{100 * gain:.3g}"))
+def _gain(effects: "Effects", gain: float, about: str) -> str:
+    size = f"{100 * abs(gain):.1f}" if effects.is_share else figure(float(f"{100 * abs(gain):.3g}"))
+    return f"{'loses' if gain < 0 else 'gains'} {about}{size}"
 
 
 def _qini(value: float, segments: Segments) -> str:
-    return figure(float(f"{value:.{2 if segments.about else 3}g}"))
+    return figure(float(f"{round(value, 12):.{2 if segments.about else 3}g}"))
 
 
 def _curve(curve: list[float]) -> pl.DataFrame:
@@ -53,7 +54,7 @@ def _curve(curve: list[float]) -> pl.DataFrame:
 
 
 def _verdicts(effects: "Effects", segments: Segments) -> pl.DataFrame:
-    """By the held-out effect, if there is one. A segment's folds have about as many cases as it has itself."""
+    """A segment's own rows must agree with its held-out ones, of which its folds have about as many."""
     node, totals, held_out = segments.frame["node"].to_numpy(), segments.totals, segments.held_out
     if held_out and held_out.cells:
         totals = Totals(np.array(held_out.cases)[node], np.array(held_out.cells)[node], totals.centre)
@@ -62,7 +63,8 @@ def _verdicts(effects: "Effects", segments: Segments) -> pl.DataFrame:
         expected, wider = np.array(held_out.estimates, float)[node], totals.n / np.array(held_out.cases)[node].clip(1)
         effect, low, high = (expected + (each - effect) * np.sqrt(wider) for each in (effect, low, high))
     worst, best = np.sort(effects.aim * np.array([low, high]), axis=0)
-    verdict = np.select([worst > 0, best < 0], [HELPED, PUT_OFF], UNCLEAR)
+    own_worst, own_best = np.sort(effects.aim * np.array(effects.interval(segments.totals)), axis=0)
+    verdict = np.select([(worst > 0) & (own_worst > 0), (best < 0) & (own_best < 0)], [HELPED, PUT_OFF], UNCLEAR)
     size = effects.size(segments.totals)
     figures = sg.frame_of(share=size / size.sum(), effect=effect, low=low, high=high, verdict=verdict)
     frame = segments.frame.hstack(figures).filter(~pl.col("node").is_in(segments.hidden))
@@ -70,8 +72,15 @@ def _verdicts(effects: "Effects", segments: Segments) -> pl.DataFrame:
 
 
 def _findings(effects: "Effects", segments: Segments, verdicts: pl.DataFrame) -> list[str]:
+    way, other = ("higher", "lower")[:: effects.aim]
+    meaning, assumed = f"Helped means a {way} {effects.level} of {effects.outcome}", effects.settings.better is None
+    meaning += (
+        f", the way that the overall effect goes; if {other} is the aim, add better={other} (--better)."
+        if assumed
+        else "."
+    )
     if len(segments.totals) == 1:
-        return ["There is no sign that the effect differs from one group to another."]
+        return ["There is no sign that the effect differs from one group to another.", meaning]
     about, rows, found = segments.about, "held-out" if segments.held_out else "training", []
     for verdict, opening in ((HELPED, "Helped"), (UNCLEAR, "No clear effect"), (PUT_OFF, "Put off")):
         own = verdicts.filter(verdict=verdict)
@@ -86,16 +95,17 @@ def _findings(effects: "Effects", segments: Segments, verdicts: pl.DataFrame) ->
             effects.show(np.nan if end is None else end).removesuffix(" points") for end in (one["low"], one["high"])
         )
         effect = effects.show(np.nan if one["effect"] is None else one["effect"], 0 if about else 1)
+        name = f'"{one["segment"]}", ' if one.get("segment") else ""
         share = f"{about}{sg.percent(own['share'].to_numpy().sum(), 0)} of {effects.whole}"
         nodes = f", in nodes {listed(map(str, own['node']), most=8)}. {which}:" if own.height > 1 else ":"
+        again = segments.held_out.found_again if segments.held_out else []
+        node = f"node {one['node']}" + "; unstable" * bool(again and again[one["node"]] <= 0.5)
         found.append(
-            f"{opening} ({share}){nodes} {one['rule']} (node {one['node']}), where the {rows} effect is {about}{effect}"
+            f"{opening} ({share}){nodes} {name}{one['rule']} ({node}), where the {rows} effect is {about}{effect}"
             + ("." if about else f" (95% interval {low} to {high}).")
         )
-    way, other = ("higher", "lower")[:: effects.aim]
-    meaning = f"Helped means a {way} {effects.level} of {effects.outcome}"
-    assumed = f", the way that the overall effect goes; if {other} is the aim, add better={other} (--better)"
-    found.append(meaning + assumed * (effects.settings.better is None) + ".")
+    least, most = effects.interval(effects.root)
+    found.insert(0 if assumed and least[0] < 0 < most[0] else len(found), meaning)  # first, if it is a mere guess
     if segments.hidden:
         found.append(f"{counted(len(segments.hidden), 'segment')} cannot be shown.")
     return found
@@ -116,6 +126,7 @@ def _parts(effects: "Effects", segments: Segments, verdicts: pl.DataFrame) -> li
         "high": "to",
         "verdict": "Verdict",
     }
+    headings = {"node": "Node", "segment": "Segment"} | headings if "segment" in verdicts else headings
     meaning = f"The treated arm's {effects.level} less the control arm's. A verdict needs an interval clear of 0."
     title = f"Who is helped ({'held out' if held_out else 'training rows'})"
     return [

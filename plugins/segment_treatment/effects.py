@@ -173,12 +173,12 @@ class Effects(Response):
 
     @property
     def treatment(self) -> str:
-        return f"{self.arm.name} = {self.arm.categories[self.treated]}"
+        return f"{self.arm.title} = {self.arm.words[self.treated]}"
 
     @property
     def outcome(self) -> str:
         event = self.setup.event
-        return self.target.name if event is None else f"{self.target.name} = {self.target.categories[event]}"
+        return self.target.title if event is None else f"{self.target.title} = {self.target.words[event]}"
 
     @property
     def subject(self) -> str:
@@ -204,7 +204,7 @@ class Effects(Response):
         return f"{100 * value:+z.{digits if abs(value) >= 0.1 else 1 + (abs(value) < 0.001)}f} points"
 
     def overall(self, estimate: str) -> str:
-        arms = f"{self.treatment}, against {self.arm.categories[self.control]},"
+        arms = f"{self.treatment}, against {self.arm.words[self.control]},"
         return f"Overall, the effect of {arms} on the {self.level} of {self.outcome} is {estimate}."
 
     def columns(self, totals: Totals, table: Literal["nodes", "segments", "bins"]) -> pl.DataFrame:

@@ -81,6 +81,9 @@ def compare(
         Columns to take at that level. `ordinal` may map each column to its categories in order.
     frequency : str, optional
         The column that says how many cases each row stands for.
+    labels, title, unit : optional
+        A codebook, as a file or frame of column, value and label; the report's title; and a word such as "students"
+        for the cases.
     sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
         How to read the data, as in `read`.
     **settings

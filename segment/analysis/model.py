@@ -1,5 +1,7 @@
 """The fitted analysis that users hold."""
 
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +9,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from segment.analysis.labelling import titles_of, unlabelled
 from segment.base.arrays import Floats, Ints
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError
@@ -123,6 +126,13 @@ class Fitted(Result):
 
     def _saved_record(self) -> AnalysisRecord:
         return msgspec.structs.replace(self._record, result=self._result.without_rows())
+
+    def _mentioned(self) -> list[Column]:
+        return self._inputs() + ([self._record.target] if self._record.target else [])
+
+    def _tables(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
+        titles = titles_of(self._mentioned())
+        return {name: partial(unlabelled, make(), titles) for name, make in super()._tables().items()}
 
     def _fitted(self, table: Table) -> pl.DataFrame:
         return self._score(table).frame if self._own_rows is None else self._own_rows

@@ -9,6 +9,7 @@ import numpy as np
 
 from segment.analysis import running
 from segment.analysis.disclosure import curve_steps, guarded
+from segment.analysis.labelling import labelled
 from segment.analysis.model import AnalysisRecord, Fitted, decide
 from segment.base.arrays import Floats, tally
 from segment.base.contents import Contents
@@ -89,6 +90,9 @@ def classify(
         Columns to take at that level. `ordinal` may map each column to its categories in order.
     frequency : str, optional
         The column that says how many cases each row stands for.
+    labels, title, unit : optional
+        A codebook, as a file or frame of column, value and label; the report's title; and a word such as "students"
+        for the cases.
     sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
         How to read the data, as in `read`.
     **settings
@@ -137,6 +141,9 @@ def regress(
         Columns to take at that level. `ordinal` may map each column to its categories in order.
     frequency : str, optional
         The column that says how many cases each row stands for.
+    labels, title, unit : optional
+        A codebook, as a file or frame of column, value and label; the report's title; and a word such as "students"
+        for the cases.
     sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
         How to read the data, as in `read`.
     **settings
@@ -225,9 +232,10 @@ def _fit(
     chosen, passed_over = choose_event(sample, roles)
     design, notes = replace(design, event=chosen, cutoff=options.cutoff, costs=costs), notes + passed_over
     design = running.with_groups(design, groups, sample.rows)
+    design = labelled(design, [*space.columns, sample.target], groups.column if groups else None)
 
     found = running.fit(method, design)
-    space = space.only(found.columns)
+    space = space.only(None if found.columns is None else [c.name for c in space.columns if c.title in found.columns])
     stats, parts = {"n": sample.cases, "rows_left_out": sum(omissions.rows.values())}, list[Sheet | Chart]()
     outcome = design.target + ("" if design.event is None else f" = {design.classes[design.event]}")
     subject = f" for {design.target if len(design.classes) > 2 else outcome}"

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from segment.analysis import running
+from segment.analysis.labelling import labelled
 from segment.analysis.model import AnalysisRecord, Fitted, dimension_columns
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError
@@ -72,6 +73,9 @@ def reduce(
         Columns to take at that level. `ordinal` may map each column to its categories in order.
     frequency : str, optional
         The column that says how many cases each row stands for.
+    labels, title, unit : optional
+        A codebook, as a file or frame of column, value and label; the report's title; and a word such as "students"
+        for the cases.
     sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
         How to read the data, as in `read`.
     **settings
@@ -115,6 +119,9 @@ def correlate(
         Columns to take at that level. `ordinal` may map each column to its categories in order.
     frequency : str, optional
         The column that says how many cases each row stands for.
+    labels, title, unit : optional
+        A codebook, as a file or frame of column, value and label; the report's title; and a word such as "students"
+        for the cases.
     sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
         How to read the data, as in `read`.
     **settings
@@ -171,7 +178,7 @@ def _fit(
             space = learn_space(sample.features, "numbers", options.standardize, sample.frequency, weights)
             design = replace(design, points=space.points(sample.features, sample.frequency))
 
-    found = running.fit(method, design)
+    found = running.fit(method, design := labelled(design, space.columns, groups.column if groups else None))
     shown: dict[str, Any] = (
         {"standardize": options.standardize, "dimensions": asked.dimensions}
         if verb == "reduce"

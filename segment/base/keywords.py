@@ -1,8 +1,9 @@
 """A verb declares its keywords so that an editor can complete them, and then hands them on as one dict."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
 from inspect import Parameter, signature
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar, cast, get_args
 
 from typing_extensions import TypedDict
 
@@ -32,6 +33,9 @@ class LevelKeywords(ReadKeywords, total=False):
 
 class ColumnKeywords(LevelKeywords, total=False):
     frequency: str | None
+    labels: Any
+    title: str | None
+    unit: str | None
 
 
 class SpaceKeywords(ColumnKeywords, total=False):
@@ -42,13 +46,22 @@ class SpaceKeywords(ColumnKeywords, total=False):
 
 
 def verb(function: Verb) -> Verb:
-    """Spell the shared keywords out in the signature, for `help` and for notebooks."""
+    """Spell the shared keywords out in the signature, for `help` and notebooks; and give a model its title and unit."""
     *own, settings = (found := signature(function)).parameters.values()
     defaults = {"unweighted": False, "standardize": "z", "between": "rows"}
-    for name, kind in reversed(get_args(settings.annotation)[0].__annotations__.items()):
-        own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=defaults.get(name), annotation=kind))
-    function.__signature__ = found.replace(parameters=[*own, settings.replace(annotation=Any)])  # type: ignore[attr-defined]
-    return function
+    shared = get_args(settings.annotation)[0].__annotations__
+    titled = hasattr(found.return_annotation, "titled")
+    for name, kind in reversed(shared.items()):
+        if name not in found.parameters and (titled or name not in ("title", "unit")):
+            own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=defaults.get(name), annotation=kind))
+
+    @wraps(function)
+    def with_words(*arguments: Any, title: str | None = None, unit: str | None = None, **keywords: Any) -> Any:
+        return function(*arguments, **keywords).titled(title, unit)
+
+    wrapper: Any = with_words if titled else function
+    wrapper.__signature__ = found.replace(parameters=[*own, settings.replace(annotation=Any)])
+    return cast(Verb, wrapper)
 
 
 def stated(arguments: Mapping[str, Any], *own: str) -> dict[str, Any]:

@@ -128,6 +128,8 @@ class Series:
         Written at its points.
     faint : bool
         For many overlapping lines.
+    start : sequence of shape (points,), optional
+        Where each bar starts, if not at 0, as in a waterfall.
 
     Examples
     --------
@@ -145,6 +147,7 @@ class Series:
     form: Literal["", "lines", "points", "steps"] = ""
     labels: Sequence[str] = ()
     faint: bool = False
+    start: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -227,6 +230,7 @@ class Box:
     evidence: Sequence[str] = ()
     details: Mapping[str, str] = field(default_factory=dict)
     stop: str = ""
+    name: str = ""
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,10 @@ class Binning(Model):
     def _inputs(self) -> list[Column]:
         return [bins.column for bins in self._record.columns]
 
+    def _mentioned(self) -> list[Column]:
+        outcome = self._record.outcome
+        return [*self._inputs(), *(outcome.setup.columns.values() if outcome else ())]
+
     def _place(self, table: Table, columns: list[ColumnBins]) -> tuple[list[Ints], list[Note]]:
         def place(bins: ColumnBins) -> tuple[Ints, list[Note]]:
             feature = conform(bins.column, table)

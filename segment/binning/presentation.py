@@ -64,7 +64,7 @@ def page_of(record: BinningRecord, min_cell: float) -> Page:
 
 def _findings(view: BinTables) -> list[str]:
     order, response, found = view.ranked, view.response, []
-    whole = [bins.column.name for bins in order if bins.test.children == 1]
+    whole = [bins.column.title for bins in order if bins.test.children == 1]
     for bins in [bins for bins in order if bins.test.children > 1][:3] if response else []:
         mask, labels = view.masks[bins.column.name], bins.labels(view.min_cell)
         assert mask.response is not None
@@ -73,7 +73,7 @@ def _findings(view: BinTables) -> list[str]:
             low, high = np.nanargmin(estimate), len(labels) - 1 - np.nanargmax(estimate[::-1])
             ends = "is {} ({}), against {} ({})" if mask.coarse else "runs from {} ({}) to {} ({})"
             found.append(
-                f"By {bins.column.name}, the {mask.response.label} of {mask.response.subject} "
+                f"By {bins.column.title}, the {mask.response.label} of {mask.response.subject} "
                 f"{ends.format(texts[low], labels[low], texts[high], labels[high])}."
             )
     summary = f"{len(order) - len(whole)} of {counted(len(order), 'column')} were cut into bins."

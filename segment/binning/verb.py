@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 import msgspec
 import polars as pl
@@ -44,6 +44,7 @@ def discretize(
     target: str | None = None,
     method: str | None = None,
     event: object = None,
+    versus: Literal["rest"] | None = None,
     cuts: Points = None,
     special: Points = None,
     outcome: str | None = None,
@@ -67,6 +68,8 @@ def discretize(
         or "optimal"; or another that `methods` lists.
     event : optional
         The target's class of interest.
+    versus : "rest", optional
+        Take all its other classes as one.
     cuts : list or dict, optional
         Cuts set by hand, for all columns or by column. A value equal to a cut goes below it.
     special : list or dict, optional
@@ -87,6 +90,9 @@ def discretize(
         A column that says how many cases each row stands for. One that holds fractions is taken as `weight`.
     weight : str, optional
         A column of survey weights. They shape the ranks, shares and rates, and tests allow for their design effect.
+    labels, title, unit : optional
+        A codebook, as a file or frame of column, value and label; the report's title; and a word such as "students"
+        for the cases.
     sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
         How the data is read; see `read`.
     **settings
@@ -97,7 +103,7 @@ def discretize(
     >>> sg.discretize(students, "first_term_gpa", target="retained", event="no", max_bins=4).stats["columns_cut"]
     1
     """
-    given = stated(locals(), "columns", "target", "method", "event", "cuts", "special", "weight")
+    given = stated(locals(), "columns", "target", "method", "event", "versus", "cuts", "special", "weight")
     reading, levels, wanted = read_options(given), level_keywords(given), OutcomeKeywords(given, for_tree=False)
     given.pop("seed", None)  # no method here is random
     options = taken(BinningOptions, given)
@@ -114,7 +120,15 @@ def discretize(
         columns = list(by_hand)  # type: ignore[arg-type]
     named = [name for name in (*by_hand, *codes) if name is not None]
     roles = declare(
-        table, target=target, columns=columns, event=event, kept=named, others=wanted.others, weight=weight, **levels
+        table,
+        target=target,
+        columns=columns,
+        event=event,
+        kept=named,
+        others=wanted.others,
+        weight=weight,
+        versus=versus,
+        **levels,
     )
     roles, notes = with_survey_weights(source, roles)
     classes_only = "continuous" not in chosen.method.targets

@@ -143,7 +143,7 @@ def add_methods(parser: Parser, kinds: Iterable[str], verb: str | None = None) -
 
 def add_reading(parser: Parser) -> None:
     parser.heading("reading the file")
-    add_settings(parser, ReadOptions)
+    add_settings(parser, ReadOptions, but=["labels"])
 
 
 def add_levels(parser: Parser) -> None:

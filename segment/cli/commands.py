@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from segment.base.errors import SegmentError, unknown
-from segment.cli import analyses, binning, files, plugins, points, saved, trees
+from segment.cli import analyses, binning, decisions, files, plugins, points, saved, trees
 from segment.cli.arguments import Command, Parser
 from segment.cli.output import tell
 
 COMMANDS: dict[str, Command] = {
     command.name: command
-    for module in (trees, binning, points, analyses, saved, files, plugins)
+    for module in (trees, decisions, binning, points, analyses, saved, files, plugins)
     for command in module.COMMANDS
 }
 

@@ -28,6 +28,7 @@ def add_data(
     parser.heading("columns")
     parser.names(columns, text)
     add_levels(parser)
+    parser.flag("labels", "A codebook of column, value and label. A blank value labels the column.", metavar="FILE")
     if frequency:
         parser.flag("frequency", "A column that says how many cases each row stands for.", metavar="COLUMN")
 
@@ -41,12 +42,18 @@ def add_target(parser: Parser, required: bool = True, event: bool = True) -> Non
 def add_outcomes(parser: Parser, for_tree: bool) -> None:
     """The roles and settings of every installed outcome."""
     outcomes = installed()
+    parser.flag("versus", "Take all classes but the event as one.", choices=["rest"])
     for role in roles_of(outcomes).values():
         parser.flag(role.name, role.help, metavar="COLUMN")
     names = listed((outcome.name for outcome in outcomes), "or")
     parser.flag("outcome", f"One of {names}. Default: the one that fits the roles and the target.", metavar="NAME")
     for outcome in outcomes:
         add_settings(parser, outcome.settings, () if for_tree else outcome.for_trees_only)
+
+
+def add_scoring_roles(parser: Parser) -> None:
+    for role in {role.name: role for outcome in installed() for role in outcome.scoring}.values():
+        parser.flag(role.name, role.help, metavar="COLUMN")
 
 
 def add_method(
@@ -66,7 +73,7 @@ def fit_and_deliver(
 ) -> None:
     """`then` may work on the model, and returns any others to print after it."""
     path = given.pop("file")
-    outputs, options = Outputs(given, path, *inputs), read_options(given)
+    outputs, options = Outputs(given, path, given.get("labels"), *inputs), read_options(given)
     saved = None if files_of(path) else open_table(path, options, typed="output" not in outputs.paths)
     if saved is None:
         model = verb(path, **with_orders(given), **msgspec.to_builtins(options))

@@ -38,6 +38,8 @@ def add_outputs(parser: Parser, picture: bool = False, scored: bool = True) -> N
     parser.heading("output")
     parser.flag("save", "Save the model, as JSON.", metavar="PATH")
     parser.flag("report", "Write a report: .html or .xlsx.", metavar="PATH")
+    parser.flag("title", "The title to show.", metavar="TEXT")
+    parser.flag("unit", 'A word such as "students", in place of "cases".', metavar="WORD")
     if scored:
         add_rows_output(parser)
     parser.flag(
@@ -59,6 +61,7 @@ class Outputs:
     def __init__(self, given: Given, *inputs: str | None) -> None:
         self.paths = take(given, "save", "report", "draw", "output")
         self.picture = take(given, "layout", "depth")
+        self.words = take(given, "title", "unit")
         self.min_cell = given.pop("min_cell", 0)
         formats = {
             "report": (reports.FORMATS, "a report"),
@@ -89,6 +92,9 @@ class Outputs:
             raise SegmentError("--layout and --depth are for the picture of a tree. Leave them out.")
         if "report" in self.paths:
             model._complete()
+        for each in (model.titled(**self.words), shown, *more):
+            if each is not None:
+                each._like(model)
         page, remarks = (shown or model).page(self.min_cell), []
         with all_or_none():
             if "draw" in self.paths:

@@ -4,6 +4,7 @@ import sys
 
 from segment.base.files import check_destination
 from segment.cli.arguments import Command, Given, Parser, add_methods, add_reading, add_settings
+from segment.cli.fitting import add_scoring_roles
 from segment.cli.output import Outputs, add_outputs, add_rows_output, tell, tell_notes
 from segment.cli.streaming import stream_scores
 from segment.export.exporting import select
@@ -11,7 +12,6 @@ from segment.io.lazy import files_of
 from segment.io.reading import open_table, read_options
 from segment.io.writing import write_rows
 from segment.loading.saved import load
-from segment.outcomes.choosing import installed
 from segment.registry.catalog import current
 from segment.render.text import as_text
 
@@ -22,8 +22,7 @@ def _declare_predict(parser: Parser) -> None:
         "file", "The rows to score, as a file, -, a folder or a pattern. Without -o, the results are printed as CSV."
     )
     add_rows_output(parser)
-    for role in {role.name: role for outcome in installed() for role in outcome.scoring}.values():
-        parser.flag(role.name, role.help, metavar="COLUMN")
+    add_scoring_roles(parser)
     add_reading(parser)
 
 

@@ -1,5 +1,7 @@
 """Commands that grow, validate and steer trees."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from segment.base.errors import SegmentError
@@ -32,6 +34,17 @@ def _add_validation(parser: Parser) -> None:
         "folds", "Cross-validate, regrowing the tree this many times. A report does so with 10.", type=int, metavar="K"
     )
     parser.flag("test", "Validate on the rows of this file.", metavar="FILE")
+    parser.names("by", "Compare the groups of these columns, used by the tree or not. Give cuts as age=22,30.")
+    parser.flag("cutoff", "With --by: flag cases from this predicted rate on.", metavar="RATE")
+    parser.flag("top", "Or flag this share, or number, of cases. Default: 20%.", metavar="SHARE")
+
+
+def _validation(given: Given) -> Given:
+    asked = take(given, "folds", "test", "by", "cutoff", "top")
+    if any("=" in entry for entry in asked.get("by", ())):
+        parts = (entry.partition("=") for entry in asked["by"])
+        asked["by"] = {name: cuts.split(",") if cuts else None for name, _, cuts in parts}
+    return asked
 
 
 def _declare_tree(parser: Parser) -> None:
@@ -48,7 +61,7 @@ def _declare_tree(parser: Parser) -> None:
 
 
 def _tree(given: Given) -> None:
-    validation = take(given, "folds", "test")
+    validation = _validation(given)
 
     def then(model: Tree) -> list[Model]:
         if validation:
@@ -78,9 +91,9 @@ def _declare_saved(parser: Parser) -> None:
     parser.flag("data", "The file that the tree was grown on.", metavar="FILE")
 
 
-def _open(given: Given) -> tuple[Tree, Outputs]:
+def open_tree(given: Given) -> tuple[Tree, Outputs]:
     path = given.pop("model")
-    outputs, model = Outputs(given, given.get("data"), given.get("test")), load(path)
+    outputs, model = Outputs(given, *map(given.get, ("data", "test", "file", "before", "after"))), load(path)
     if not isinstance(model, Tree):
         raise SegmentError(f"{path} holds a model of the kind {model.kind!r}, and this command needs a tree.")
     return model, outputs
@@ -95,8 +108,9 @@ def _declare_validate(parser: Parser) -> None:
 
 
 def _validate(given: Given) -> None:
-    model, outputs = _open(given)
-    outputs.deliver(model, shown=model.validate(**given))
+    model, outputs = open_tree(given)
+    asked = _validation(given)
+    outputs.deliver(model, shown=model.validate(**asked, **given))
 
 
 def _declare_competitors(parser: Parser) -> None:
@@ -105,7 +119,7 @@ def _declare_competitors(parser: Parser) -> None:
 
 
 def _competitors(given: Given) -> None:
-    frame = _open(given)[0].competitors(**given).drop("log10_p")
+    frame = open_tree(given)[0].competitors(**given).drop("log10_p")
     print(*table_lines(Sheet("", "", frame.select(s for s in frame if s.count() or not frame.height)), 1000), sep="\n")
 
 
@@ -118,7 +132,7 @@ def _declare_prune(parser: Parser) -> None:
 
 
 def _prune(given: Given) -> None:
-    model, outputs = _open(given)
+    model, outputs = open_tree(given)
     outputs.deliver(model.prune(**given))
 
 
@@ -132,10 +146,49 @@ def _declare_split(parser: Parser) -> None:
 
 
 def _split(given: Given) -> None:
-    model, outputs = _open(given)
+    model, outputs = open_tree(given)
     if "groups" in given:
         given["groups"] = [group.split("|" if "|" in group else ",") for group in given["groups"]]
     outputs.deliver(model.split(**given))
+
+
+def _declare_grow(parser: Parser) -> None:
+    _declare_saved(parser)
+    parser.flag("node", "The node to grow.", type=int, required=True, metavar="N")
+    parser.flag("max_depth", "The levels below it. Default: down to the tree's usual depth.", type=int, metavar="N")
+    add_outputs(parser, picture=True, scored=False)
+
+
+def _grow(given: Given) -> None:
+    model, outputs = open_tree(given)
+    outputs.deliver(model.grow(**given))
+
+
+def _declare_name(parser: Parser) -> None:
+    parser.operand("model", "A saved tree.")
+    parser.operand("names", 'Such as "7=Working commuters". With no text, a name is taken away.', nargs="+")
+    add_outputs(parser, picture=True, scored=False)
+
+
+def _name(given: Given) -> None:
+    model, outputs = open_tree(given)
+    parts = [entry.partition("=") for entry in given["names"]]
+    for node, sign, text in parts:
+        if not (sign and node.strip().isdecimal()):
+            raise SegmentError(f'{node + sign + text!r} names no node. Write "7=Working commuters", in quotes.')
+    outputs.deliver(model.name({int(node): text for node, _, text in parts}))
+
+
+def _declare_new_rows(parser: Parser) -> None:
+    parser.operand("model", "A saved tree.")
+    parser.operand("file", "The new rows, with their outcomes.")
+    add_outputs(parser, picture=True, scored=False)
+    add_reading(parser)
+
+
+def _renew(how: Callable[..., Tree], given: Given) -> None:
+    model, outputs = open_tree(given)
+    outputs.deliver(how(model, given.pop("file"), **given))
 
 
 COMMANDS = [
@@ -145,4 +198,15 @@ COMMANDS = [
     Command("competitors", "List each predictor's best split of a node.", _declare_competitors, _competitors),
     Command("prune", "Make a saved tree smaller.", _declare_prune, _prune),
     Command("split", "Split a node of a saved tree by a column of your choice.", _declare_split, _split),
+    Command("grow", "Let the method grow a node of a saved tree.", _declare_grow, _grow),
+    Command("name", "Name segments of a saved tree.", _declare_name, _name),
+    Command(
+        "refresh",
+        "Keep a tree's segments, and count new rows in them.",
+        _declare_new_rows,
+        partial(_renew, Tree.refresh),
+    ),
+    Command(
+        "regrow", "Grow a tree on new rows by a saved tree's recipe.", _declare_new_rows, partial(_renew, Tree.regrow)
+    ),
 ]

@@ -106,7 +106,8 @@ class Contrast(Result):
     def _page(self, min_cell: float) -> Page:
         found = self._record.found
         shown = masked_profile(found["profile"], found["tests"], found["sizes"], min_cell)
-        findings = list(map(_finding, shown.tests.drop_nulls("strength").head(5).iter_rows(named=True)))
+        leading = shown.tests.drop_nulls("strength").head(5).with_columns(pl.col("column").replace(self._words.titles))
+        findings = list(map(_finding, leading.iter_rows(named=True)))
         profile = shown.worded().drop("effect").sort("column", maintain_order=True)
         overall, is_mean = pl.col("overall"), pl.col("category").is_null()
         profile = profile.with_columns(

@@ -306,7 +306,7 @@ class Clustering(Model):
             )
         profile, tests = describe(sample.features, self._numbers - 1, record.k, frequency)
         found = Contents(profile=profile, tests=tests, own=list(own), sizes=record.listed_sizes, notes=notes)
-        return Contrast(ContrastRecord(found), self._source)
+        return Contrast(ContrastRecord(found), self._source)._naming(sample.columns.values())._like(self)
 
     def explain(self, *, data: Data = None, **settings: Any) -> Tree:
         """A tree that turns the clusters into rules. Keywords are those of `segment.tree`."""
@@ -328,6 +328,7 @@ class Clustering(Model):
             "min_child": least,
             "min_parent": 2 * least,
             "intervals": 20,
+            "unit": self._words.unit,
             "frequency": record.roles.frequency,
         }
         labelled = replace(table, frame=table.frame.with_columns(self.labels.alias(target)))
@@ -371,7 +372,7 @@ class Clustering(Model):
             "quality": None,
             "stability": None,
         }
-        return Clustering(msgspec.structs.replace(record, **changes), self._source, training)
+        return Clustering(msgspec.structs.replace(record, **changes), self._source, training)._like(self)
 
     def draw(self, path: PathLike, *, min_cell: float = 0) -> None:
         """Write a hierarchy's dendrogram through Graphviz, as `.svg`, `.png`, `.pdf` or `.dot`."""

@@ -122,9 +122,9 @@ def _trait(row: dict[str, Any], column: Column) -> str:
     if row["category"] is not None:
         verb = "is" if row["effect"] > 0 else "is less often" if row["share"] or not row["exact"] else "is never"
         shares = f"{'' if row['exact'] else 'about '}{percent(row['share'], 0)} against {percent(row['overall'], 0)}"
-        return f"{column.name} {verb} {row['category']} ({shares})"
+        return f"{column.title} {verb} {column.labels.get(row['category'], row['category'])} ({shares})"
     words = ("early", "late") if column.is_temporal else ("low", "high")
     own, overall = (
         column.spell(round(row[name])) if column.is_temporal else figure(row[name]) for name in ("mean", "overall")
     )
-    return f"{words[row['effect'] > 0]} {column.name} ({'about ' * (not row['exact'])}{own} against {overall})"
+    return f"{words[row['effect'] > 0]} {column.title} ({'about ' * (not row['exact'])}{own} against {overall})"

@@ -80,6 +80,9 @@ def cluster(
         Columns that predict membership, for a method such as "latent_class". Rows that lack one are left out.
     exclude, nominal, ordinal, continuous, frequency : optional
         Columns to leave out, columns' levels, and a column of case counts, as for `tree`.
+    labels, title, unit : optional
+        A codebook, as a file or frame of column, value and label; the report's title; and a word such as "students"
+        for the cases.
     sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
         How the data is read, as for `read`.
     **settings

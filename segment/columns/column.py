@@ -54,6 +54,19 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     separator: str | None = None  # of the training file: one with another may have other conventions too
     formatted: bool = False  # training's numbers or dates were not written plainly
     rare: dict[str, int] = {}  # the rows in each small category, so that a masked report can avoid naming it
+    label: str = ""
+    labels: dict[str, str] = {}  # by category
+    least: float | None = None  # the smallest value in training, if all were whole numbers
+
+    @property
+    def title(self) -> str:
+        """What to call it in print."""
+        return self.label or self.name
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """What to call its categories."""
+        return tuple(self.labels.get(name, name) for name in self.categories)
 
     @property
     def is_categorical(self) -> bool:

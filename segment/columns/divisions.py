@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import msgspec
 import numpy as np
 
 from segment.base.arrays import Array, Ints, code_type, interval_of, looked_up
-from segment.base.wording import counted, listed
+from segment.base.wording import counted, exact, listed
 from segment.columns.column import Column
 
 
@@ -76,26 +76,55 @@ class Condition:
     high: float = math.inf
     categories: tuple[str, ...] = ()
     min_cell: float = 0  # smaller categories are counted, but not named
+    brief: bool = False  # whole numbers are given as such, and a long list by what it lacks
+    parted_from_missing: bool = False  # training's missing values went another way
 
     def __and__(self, other: "Condition") -> "Condition":
         low, high, allowed = max(self.low, other.low), min(self.high, other.high), set(self.categories)
         categories = tuple(name for name in other.categories if name in allowed)
-        return Condition(self.column, self.missing and other.missing, low, high, categories, self.min_cell)
+        missing, parted = self.missing and other.missing, self.parted_from_missing or other.parted_from_missing
+        return replace(self, missing=missing, low=low, high=high, categories=categories, parted_from_missing=parted)
 
     def values(self, most: int | None = None, between: str = " ") -> str:
         """The condition without the column's name. `most` limits a list; `between` parts an interval's ends."""
+        if lacking := self._lacking():
+            if self.missing:
+                return f"not {listed(lacking, 'or')} (or is missing)"
+            return f"not {listed(lacking + ['missing'] * self.parted_from_missing, 'or')}"
         words = self._categories(most) if self.column.is_categorical else self._interval(between)
         if words == ["not missing"] and self.missing:
             return "anything"
         return listed([*words, "missing"] if self.missing else words, "or") or "nothing seen in training"
 
     def text(self, most: int | None = None) -> str:
-        return f"{self.column.name} is {self.values(most)}"
+        return f"{self.column.title} is {self.values(most)}"
+
+    @property
+    def has_alternatives(self) -> bool:
+        """Whether it lists several things with "or"."""
+        if lacking := self._lacking():
+            return not self.missing and len(lacking) + self.parted_from_missing > 1
+        return len(self._categories(None) if self.column.is_categorical else self._interval(" ")) + self.missing > 1
+
+    def _named(self, categories: Sequence[str]) -> list[str]:
+        column = self.column
+        words = (
+            column.labels.get(name, name) for name in categories if column.rare.get(name, math.inf) >= self.min_cell
+        )
+        return [repr(word) if word == "missing" or "," in word else word for word in words]
+
+    def _lacking(self) -> list[str]:
+        """The other categories, if it is shorter to name those and none is secret."""
+        if not self.brief or self.column.level != "nominal" or len(self.categories) < 3:
+            return []
+        own = set(self.categories)
+        others = [name for name in self.column.categories if name not in own]
+        shorter = len(others) + 1 < len(own) and len(self._named(others)) == len(others)
+        return self._named(others) if shorter else []
 
     def _categories(self, most: int | None) -> list[str]:
-        named = [name for name in self.categories if self.column.rare.get(name, math.inf) >= self.min_cell]
-        names = [repr(name) if name == "missing" or "," in name else name for name in named]
-        if len(named) < len(self.categories):
+        names = self._named(self.categories)
+        if len(names) < len(self.categories):
             return [*names[:most], counted(len(self.categories) - len(names[:most]), "other value")]
         if self.column.level == "ordinal" and len(names) > 3:
             return [f"{names[0]} to {names[-1]}"]
@@ -106,6 +135,8 @@ class Condition:
     def _interval(self, between: str) -> list[str]:
         if self.low >= self.high:
             return []
+        if self.brief and self.column.least is not None and (counts := self._counts(self.column.least)):
+            return [counts]
         low, high = (self.column.spell(end) if math.isfinite(end) else None for end in (self.low, self.high))
         over, up_to = ("after", "until") if self.column.is_temporal else ("over", "up to")
         if low and high:
@@ -114,20 +145,32 @@ class Condition:
             return [f"{high} or earlier" if self.column.is_temporal else f"up to {high}"]
         return [f"{over} {low}" if low else "not missing"]
 
+    def _counts(self, least: float) -> str:
+        first, last = (np.floor(self.low) + 1).item(), np.floor(self.high).item()
+        if first > last or (math.isinf(first) and math.isinf(last)):
+            return ""
+        if math.isinf(last):
+            return f"{exact(first)} or more"
+        if last == (least if math.isinf(first) else first):
+            return exact(last)
+        return f"up to {exact(last)}" if math.isinf(first) else f"{exact(first)} to {exact(last)}"
 
-def branch(test: Test, child: int, column: Column, min_cell: float = 0) -> Condition:
+
+def branch(test: Test, child: int, column: Column, min_cell: float = 0, brief: bool = False) -> Condition:
+    """A bin's label is not `brief`, since it is a value that others compute with, and must give the real cuts."""
     missing = test.missing == child
+    own = Condition(
+        column, missing, min_cell=min_cell, brief=brief, parted_from_missing=test.missing not in (None, child)
+    )
     if column.is_categorical:
-        return Condition(
-            column, missing, categories=test.groups[child] if child < len(test.groups) else (), min_cell=min_cell
-        )
+        return replace(own, categories=test.groups[child] if child < len(test.groups) else ())
     ends = [-math.inf, *test.cuts, math.inf, math.inf]
     place = len(test.cuts) - child if test.reverse else child
-    return Condition(column, missing, ends[place], ends[place + 1])
+    return replace(own, low=ends[place], high=ends[place + 1])
 
 
-def branches(test: Test, column: Column, most: int | None = None, min_cell: float = 0) -> str:
-    return " | ".join(branch(test, child, column, min_cell).values(most) for child in range(test.children))
+def branches(test: Test, column: Column, min_cell: float = 0) -> str:
+    return " | ".join(branch(test, child, column, min_cell, True).values() for child in range(test.children))
 
 
 def named_groups(column: Column, child: Ints, children: int) -> tuple[tuple[str, ...], ...]:

@@ -84,6 +84,7 @@ def learn(
     if order is not None or series.dtype == pl.Enum:
         stated = series.dtype.categories.to_list() if order is None else order  # type: ignore[attr-defined]
         column = _in_stated_order(column, stated)
+    column = _with_value_labels(column, reading.labels) if reading.labels else column
     position = {name: code for code, name in enumerate(column.categories)}
     recode = [position.get(category[label], len(position)) for label in labels]  # type: ignore[arg-type]
     codes = _recoded(codes, [*recode, len(position)])
@@ -92,6 +93,15 @@ def learn(
         rare = {name: int(size) for name, size in zip(column.categories, sizes, strict=False) if 0 < size < _RARE}
         column = msgspec.structs.replace(column, rare=rare)
     return Feature(column, codes, notes=[Note(note, column=column.name) for note in notes])
+
+
+def _with_value_labels(column: Column, labels: dict[str, str]) -> Column:
+    """Two categories with one label each get their code too."""
+    code_of, names = column.matcher(), column.categories
+    found = {names[code]: label for value, label in labels.items() if (code := code_of(value)) < len(names)}
+    uses = Counter(found.get(name, name) for name in names)
+    found = {name: label if uses[label] == 1 else f"{label} ({name})" for name, label in found.items()}
+    return msgspec.structs.replace(column, labels=found)
 
 
 def remembered(series: pl.Series, level: Level, reading: Reading) -> Column:
@@ -111,6 +121,7 @@ def remembered(series: pl.Series, level: Level, reading: Reading) -> Column:
         short_dates=reading.short_dates,
         separator=reading.separator,
         formatted=reading.formatted,
+        label=reading.label,
     )
 
 

@@ -1,7 +1,8 @@
 """Which columns a verb uses, and at which level."""
 
 import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 import msgspec
@@ -9,7 +10,7 @@ import polars as pl
 
 from segment.base.errors import SegmentError
 from segment.base.keywords import Names, Ordinals
-from segment.base.wording import listed
+from segment.base.wording import listed, quoted
 from segment.columns.encoding import Feature
 from segment.columns.screening import (
     likely_sentinel,
@@ -35,6 +36,7 @@ class Roles(msgspec.Struct, frozen=True, omit_defaults=True):
     second_weight: str | None = None  # a frequency that is no count, by which the weight is multiplied
     survey: bool = False  # tests and intervals allow for the weight's design effect
     event: str | None = None
+    versus_rest: bool = False  # the target's other classes are one
     kept: tuple[str, ...] = ()  # named in some other setting, and so never set aside
     others: dict[str, str] = {}  # the columns in the roles that an outcome declares
 
@@ -52,15 +54,27 @@ class Roles(msgspec.Struct, frozen=True, omit_defaults=True):
         return [name for name, level in self.levels.items() if level == "nominal"]
 
 
-def resolve_names(table: Table, names: Names) -> tuple[str, ...]:
-    """Column names from one name, a list, or a list typed with commas."""
+def resolve_names(table: Table, names: Names, taken: Collection[str | None] = ()) -> tuple[str, ...]:
+    """Column names from one name, a list, or a list typed with commas. A * stands for any text."""
     if names is None:
         return ()
     found = []
     for name in [names] if isinstance(names, str) or not isinstance(names, Iterable) else names:
         parts = [name] if table.match(name) else [part.strip() for part in str(name).split(",")]
-        found += [table.resolve(part) for part in parts]
+        found += [column for part in parts for column in _matching(table, part, taken)]
     return tuple(dict.fromkeys(found))
+
+
+def _matching(table: Table, name: Any, taken: Collection[str | None]) -> list[str]:
+    """A pattern passes over the columns that have another role."""
+    if "*" not in str(name) or table.match(name):
+        return [table.resolve(name)]
+    pattern = str(name).lower().replace("[", "[[]").replace("?", "[?]")
+    if not (found := [column for column in table.frame.columns if fnmatchcase(column.lower(), pattern)]):
+        raise SegmentError(
+            f"No column of {table.name} matches {name!r}. It has {quoted(table.frame.columns, most=12)}."
+        )
+    return [column for column in found if column not in taken]
 
 
 def declare(
@@ -77,32 +91,42 @@ def declare(
     event: object = None,
     kept: Names = None,
     others: Mapping[Role, str] | None = None,
+    versus: str | None = None,
 ) -> Roles:
+    if versus not in (None, "rest"):
+        raise SegmentError(f'versus can only be "rest", not {versus!r}. To compare two classes, filter the rows.')
+    if versus and (event is None or others):
+        raise SegmentError('versus="rest" needs event= (--event), and no other role such as time=.')
     levels: dict[str, Level] = {}
     stated: dict[Level, Ordinals] = {"nominal": nominal, "ordinal": ordinal, "continuous": continuous}
     for level, names in stated.items():
         for name in resolve_names(table, names):
             if levels.setdefault(name, level) != level:
                 raise SegmentError(f"{name!r} is declared both {levels[name]} and {level}. Choose one.")
-    listed_orders = ordinal.items() if isinstance(ordinal, Mapping) else ()
+    listed_orders = [pair for pair in ordinal.items() if pair[1] is not None] if isinstance(ordinal, Mapping) else ()
     orders = {
-        table.resolve(name): tuple(map(label_of, as_list(order))) for name, order in listed_orders if order is not None
+        column: tuple(map(label_of, as_list(order)))
+        for name, order in listed_orders
+        for column in _matching(table, name, ())
     }
     target, frequency, weight = (None if name is None else table.resolve(name) for name in (target, frequency, weight))
-    chosen = None if columns is None else resolve_names(table, columns)
+    by_role = {role: table.resolve(name) for role, name in (others or {}).items()}
+    taken = [target, frequency or table.weight, weight, *by_role.values()]
+    chosen = None if columns is None else resolve_names(table, columns, taken)
     if table.weight and frequency is None and weight != table.weight:
         frequency = table.weight
         if frequency == target or frequency in (chosen or ()):
             raise SegmentError(f"{table.name} is weighted by {frequency!r}. To use that column, add unweighted=True.")
-    by_role = {role: table.resolve(name) for role, name in (others or {}).items()}
     levels = {name: role.level for role, name in by_role.items()} | levels
     special = [name for name in (target, frequency, weight, *by_role.values()) if name is not None]
     for name in special:
         if special.count(name) > 1 or name in (chosen or ()):
             raise SegmentError(f"{name!r} has two roles. A target, a weight and a predictor must be different columns.")
-    roles = Roles(target, chosen, resolve_names(table, exclude), levels, orders, frequency, weight)
+    roles = Roles(target, chosen, resolve_names(table, exclude, taken), levels, orders, frequency, weight)
     event, named = None if event is None else label_of(event), {role.name: name for role, name in by_role.items()}
-    return msgspec.structs.replace(roles, event=event, kept=resolve_names(table, kept), others=named)
+    return msgspec.structs.replace(
+        roles, event=event, kept=resolve_names(table, kept), others=named, versus_rest=bool(versus)
+    )
 
 
 def level_keywords(given: dict[str, Any]) -> dict[str, Any]:

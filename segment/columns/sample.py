@@ -135,6 +135,23 @@ def only_classes(target: Feature, present: Flags) -> Feature:
     return replace(target, column=column, data=looked_up(codes, target.values()))
 
 
+def against_the_rest(target: Feature, event: str) -> Feature:
+    """Two classes. The others' names become spellings of one, so that a test sample is read alike."""
+    column = target.column
+    if len(column.categories) <= 2:
+        return target
+    name = column.categories[code := column.code_of(event, "class")]
+    rest = f"not {name}"
+    spellings = {text: name if each == name else rest for text, each in column.spellings.items()}
+    spellings |= {other: rest for other in column.categories if other != name}
+    labels = {name: word, rest: f"not {word}"} if (word := column.labels.get(name)) else {}
+    changes = {"level": "nominal", "kind": "text", "categories": (name, rest), "spellings": spellings, "rare": {}}
+    codes = np.append(np.arange(len(column.categories)) != code, [2, 2]).astype(np.uint8)
+    return replace(
+        target, column=msgspec.structs.replace(column, labels=labels, **changes), data=looked_up(codes, target.values())
+    )
+
+
 def with_present_classes(sample: Sample) -> Sample:
     if not sample.target.is_categorical:
         return sample

@@ -15,7 +15,23 @@ from segment.registry.inputs import Level
 MOST_CATEGORIES = 5_000
 _SAMPLE = 20_000
 _FEWEST_ROWS_FOR_AN_ID = 20
-_ID_WORDS = {"id", "ids", "key", "no", "nr", "num", "number", "index", "row", "rownames", "ssn", "pidm", "#", "unnamed"}
+_ID_WORDS = {
+    "pid",
+    "id",
+    "ids",
+    "key",
+    "no",
+    "nr",
+    "num",
+    "number",
+    "index",
+    "row",
+    "rownames",
+    "ssn",
+    "pidm",
+    "#",
+    "unnamed",
+}
 _ID_ENDING = re.compile(
     r"(case|unit|empl|user|cust(omer)?|student|stu|emp(loyee)?|person|record|resp|ope|uu|gu|row)id$"
 )

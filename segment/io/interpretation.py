@@ -10,6 +10,7 @@ import polars as pl
 
 from segment.base.wording import counted, quoted, shortened
 from segment.base.work import in_parallel
+from segment.io.codebook import with_codebook
 from segment.io.dates import (
     LOOKS_LIKE_A_CLOCK,
     LOOKS_LIKE_A_DATE,
@@ -63,7 +64,7 @@ def interpret(table: Table) -> Table:
             done[i] = column(table.frame[series.name], options.decimal or decimal or usual, options.date_order or order)
     frame = pl.DataFrame([series for series, _ in done])
     readings = {series.name: reading for series, reading in done}
-    return replace(table, frame=frame, readings=readings, as_saved=table.saved)
+    return with_codebook(replace(table, frame=frame, readings=readings, as_saved=table.saved))
 
 
 def with_codes(table: Table, nominal: Iterable[str]) -> Table:
@@ -76,7 +77,11 @@ def with_codes(table: Table, nominal: Iterable[str]) -> Table:
             continue
         text = saved[name].str.strip_chars().set(frame[name].is_null(), None)
         if text.str.contains(r"^\d+([.:]\d+)*$").all():
-            frame, readings[name] = frame.with_columns(text), Reading(missing=table.reading(name).missing)
+            old = table.reading(name)
+            frame, readings[name] = (
+                frame.with_columns(text),
+                Reading(missing=old.missing, label=old.label, labels=old.labels),
+            )
     return replace(table, frame=frame, readings=readings)
 
 

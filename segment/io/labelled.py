@@ -65,6 +65,7 @@ def read_labelled(source: Path | bytes, name: str, suffix: str, options: ReadOpt
         form, labels = meta.original_variable_types.get(column) or "", meta.variable_value_labels.get(column, {})
         measure = meta.variable_measure.get(column, "unknown")
         readings[column] = reading = Reading(unit=_UNITS.get(form.rstrip("0123456789."), ""), scale=measure == "scale")
+        reading.label = " ".join((meta.column_names_to_labels.get(column) or "").split())
         present = _without_missing(series, meta.missing_ranges.get(column, []), labels, reading)
         if column in tags:
             letters = quoted("." + tag for tag in tags[column].drop_nulls().unique().sort())

@@ -18,6 +18,7 @@ from segment.base.errors import SegmentError, SegmentWarning, nearest, unknown
 from segment.base.files import path_of
 from segment.base.forks import refuse_if_forked
 from segment.base.keywords import ReadKeywords, verb
+from segment.io.codebook import codebook_of
 from segment.io.delimited import read_delimited
 from segment.io.frames import from_pandas
 from segment.io.interpretation import interpret
@@ -84,6 +85,8 @@ def read_options(given: dict[str, Any]) -> ReadOptions:
     """Take the reader's options out of a verb's keywords."""
     if given.get("missing") is not None:
         given["missing"] = [label_of(value) for value in as_list(given["missing"])]
+    if given.get("labels") is not None and not isinstance(given["labels"], dict):
+        given["labels"] = codebook_of(open_table(given["labels"]))
     return taken(ReadOptions, given)
 
 

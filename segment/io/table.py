@@ -31,6 +31,9 @@ class ReadOptions(Settings, frozen=True, omit_defaults=True):
         None
     )
     unweighted: Annotated[bool, about("Do not apply the weight variable that an SPSS file names.")] = False
+    labels: Annotated[dict[str, dict[str, str]], about("A codebook: a file of column, value and label.")] = (
+        msgspec.field(default_factory=dict)
+    )
 
 
 @dataclass
@@ -43,6 +46,8 @@ class Reading:
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     unit: str = ""
+    label: str = ""  # what people call the column
+    labels: dict[str, str] = field(default_factory=dict)  # and its values, by a codebook
     separator: str | None = None  # of the file, where the decimal mark or the date order could matter
     zoned: bool = False  # its times were written with a zone
     short_dates: bool = False  # such as 24-09-22

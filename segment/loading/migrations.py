@@ -69,6 +69,7 @@ def _tree(model: Any) -> None:
     }
     for node in model["nodes"]:
         node["outcome"] = _summary(node["outcome"], node["outcome"].get("mean", 0))
+        node["fixed"] = "by hand" in str(node.get("stop"))
     if held_out := model.get("held_out"):
         held_out["estimates"] = held_out.pop("levels")
         held_out["figures"] = {

@@ -71,8 +71,10 @@ def load(path: PathLike) -> Model:
             if envelope.format_version == VERSION
             else migrated(envelope.model, envelope.kind, envelope.format_version)
         )
-        return kind(
+        model = kind(
             msgspec.json.decode(record, type=kind._record_type, dec_hook=lambda _, value: Contents(**unpacked(value)))
         )
     except (msgspec.DecodeError, ValueError, KeyError, TypeError, PolarsError) as error:
         raise SegmentError(f"{path} is damaged ({error}). Save the model again.") from error
+    model._words = envelope.words
+    return model

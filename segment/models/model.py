@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import msgspec
 import numpy as np
@@ -17,6 +17,7 @@ from segment.base.errors import SegmentError, SegmentWarning, unknown
 from segment.base.files import PathLike, check_destination, format_of
 from segment.base.forks import refuse_if_forked
 from segment.base.page import Chart, Page
+from segment.base.words import Words, with_labels, with_title, with_unit
 from segment.columns.column import Column
 from segment.export.exporting import export
 from segment.io.lazy import engine_of, is_lazy, scan
@@ -77,6 +78,28 @@ class Model(ABC):
     def __init__(self, record: Any, source: Path | None = None) -> None:
         self._record = record
         self._source = source  # the file it was fitted on, which no output may replace
+        self._words = Words()
+
+    def titled(self, title: str | None = None, unit: str | None = None) -> Self:
+        """Give it a title, or a word such as "students" for its cases. It is changed in place, and returned."""
+        if not all(isinstance(text, str | None) for text in (title, unit)):
+            raise SegmentError(f"title= and unit= take text, not {title if unit is None else unit!r}.")
+        given = {name: " ".join(text.split()) for name, text in (("title", title), ("unit", unit)) if text is not None}
+        self._words = msgspec.structs.replace(self._words, **given)
+        return self
+
+    def _like(self, other: "Model") -> Self:
+        """With the title and unit of the model that it was made from."""
+        return self.titled(other._words.title if self.kind == other.kind else None, other._words.unit)
+
+    def _naming(self, columns: Iterable[Column]) -> Self:
+        """For a model whose record holds no columns: keep their labels."""
+        self._words = _with_labels_of(self._words, columns)
+        return self
+
+    def _mentioned(self) -> Iterable[Column]:
+        """The columns that its page may name."""
+        return self._inputs()
 
     @property
     @abstractmethod
@@ -95,7 +118,16 @@ class Model(ABC):
         if not isinstance(min_cell, int | float | np.number) or not min_cell >= 0:
             raise SegmentError(f"min_cell must be a count, such as 10, not {min_cell!r}.")
         min_cell = max(min_cell, 3) if min_cell > 1 else min_cell  # of anything that exists, "under 2" would be 1
-        return masked(self._page(min_cell), min_cell) if min_cell else self._page(0)
+        page, words = masked(self._page(min_cell), min_cell) if min_cell else self._page(0), self._words
+        page = with_labels(page, _with_labels_of(words, self._mentioned()))
+        if words.unit:
+            theirs = [text for column in self._mentioned() for text in (column.name, column.title, *column.words)]
+            page = with_unit(page, words.unit, [*theirs, *words.titles, *words.titles.values(), *self._verbatim()])
+        return with_title(page, words.title) if words.title else page
+
+    def _verbatim(self) -> Iterable[str]:
+        """Any more of the user's own text on its page."""
+        return ()
 
     def _complete(self, data: Data = None) -> None:  # noqa: B027
         """Compute the costly diagnostics that a report shows, if the training data is at hand."""
@@ -173,7 +205,7 @@ class Model(ABC):
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, which `segment.load` reads."""
-        save(self.kind, self._saved_record(), path, self._source)
+        save(self.kind, self._saved_record(), self._words, path, self._source)
 
     def export(self, path: PathLike, **settings: Any) -> None:
         """Write the model for another program, through the exporter that takes the file's suffix.
@@ -204,7 +236,7 @@ class Model(ABC):
         self._complete(data)
         makers = self._chart_makers(min_cell)
         if not makers or (kind is not None and kind not in makers):
-            raise unknown("chart", kind, makers, f" for this {self.kind}")
+            raise unknown("chart", kind, makers, f" for this {self.kind}" + " under min_cell" * bool(min_cell))
         return figure_of(makers[kind or next(iter(makers))]())
 
     def __str__(self) -> str:
@@ -219,7 +251,14 @@ class Model(ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds what a saved file does, and never the training data."""
-        return {"record": self._saved_record()}
+        return {"record": self._saved_record(), "words": self._words}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         type(self).__init__(self, state["record"])
+        self._words = state["words"]
+
+
+def _with_labels_of(words: Words, columns: Iterable[Column]) -> Words:
+    columns = list(columns)
+    titles, values = {c.name: c.label for c in columns if c.label}, {c.name: c.labels for c in columns if c.labels}
+    return msgspec.structs.replace(words, titles=words.titles | titles, values=words.values | values)

@@ -9,6 +9,7 @@ import msgspec
 from segment.base.contents import packed
 from segment.base.errors import SegmentError
 from segment.base.files import PathLike, check_destination, replacing
+from segment.base.words import Words
 
 FORMAT = "segment-model"
 VERSION = 2
@@ -23,6 +24,7 @@ class Envelope(msgspec.Struct):
     kind: str = ""
     checksum: int | None = None
     model: msgspec.Raw = msgspec.Raw(b"null")
+    words: Words = Words()
 
 
 def checksum_of(content: bytes | msgspec.Raw) -> int:
@@ -43,10 +45,10 @@ def check_model_path(path: PathLike) -> None:
         )
 
 
-def save(kind: str, model: msgspec.Struct, path: PathLike, source: Path | None) -> None:
+def save(kind: str, model: msgspec.Struct, words: Words, path: PathLike, source: Path | None) -> None:
     check_model_path(path)
     record = msgspec.json.encode(model, enc_hook=packed)
-    envelope = Envelope(FORMAT, VERSION, kind, checksum_of(record), msgspec.Raw(record))
+    envelope = Envelope(FORMAT, VERSION, kind, checksum_of(record), msgspec.Raw(record), words)
     content = msgspec.json.format(msgspec.json.encode(envelope), indent=1) + b"\n"
     if len(content) > MOST_BYTES:
         raise SegmentError(

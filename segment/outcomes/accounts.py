@@ -63,7 +63,7 @@ class Segments(NamedTuple):
     Parameters
     ----------
     frame : DataFrame
-        Their `node`, `rule` and `n`.
+        Their `node`, `rule` and `n`; and `segment`, if any is named.
     totals : Totals
         Their sums. Under a mask these are stand-ins, and the core marks the sheets and figures as approximate.
     about : str
@@ -74,6 +74,8 @@ class Segments(NamedTuple):
         If the tree has been validated.
     hidden : sequence of int
         The nodes that a mask allows no figure of.
+    label : callable
+        (node) -> what to call it in a chart: its name, or a short rule.
 
     Examples
     --------
@@ -89,6 +91,7 @@ class Segments(NamedTuple):
     min_cell: float
     held_out: HeldOut | None
     hidden: Sequence[int] = ()
+    label: Callable[[int], str] = str
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
+from datetime import timedelta
 from typing import Any, cast
 
 import msgspec
@@ -77,6 +78,10 @@ def roles_of(outcomes: Iterable[Outcome]) -> dict[str, Role]:
     return {role.name: role for outcome in outcomes for role in outcome.roles}
 
 
+def _in_days(value: Any) -> Any:
+    return value / timedelta(days=1) if isinstance(value, timedelta) else value
+
+
 class OutcomeKeywords:
     """Those of a verb's keywords that belong to outcomes. They are taken out before the target's level is known."""
 
@@ -85,7 +90,7 @@ class OutcomeKeywords:
         known = {key for each in every for key in declared(each.settings) if for_tree or key not in each.for_trees_only}
         self.names = [*roles_of(every), *sorted(known)]
         self.columns = {role: given.pop(role) for role in roles_of(every) if role in given}
-        self.settings = {key: given.pop(key) for key in known if key in given}
+        self.settings = {key: _in_days(given.pop(key)) for key in known if key in given}
         wanted = (
             every if every and name is None else [cast(Outcome, current().find("outcome", name or "classes").method)]
         )
@@ -94,7 +99,8 @@ class OutcomeKeywords:
             needs = (
                 f"{each.name} takes {listed(f'{r.name}=' for r in each.roles) or 'only a target'}" for each in wanted
             )
-            raise SegmentError(f"No outcome takes just the roles that were given: {'; '.join(needs)}.")
+            stated = listed(f"{role}=" for role in self.columns) or "only a target"
+            raise SegmentError(f"No outcome takes {stated}. Give the roles of one: {'; '.join(needs)}.")
         self.roles = roles_of(self.candidates)
 
     @property
@@ -137,15 +143,19 @@ class OutcomeKeywords:
         if not fitting:
             levels = listed(dict.fromkeys(level for each in self.candidates for level in each.targets), "or")
             raise SegmentError(
-                f"This outcome takes a {levels} target, and {target.name!r} is {target.level}. Declare it so."
+                f"This outcome takes a {levels} target, and {target.name!r} is {target.level}. Declare another level "
+                "for it, or choose another column."
             )
         name, *others = [name for name in fitting if name in _DEFAULTS] or fitting
         if others:
             raise SegmentError(f"The outcomes {listed(fitting)} all fit. Choose one with outcome= (--outcome).")
         chosen = settings_for(Outcome, name, given)
         for key in given:
-            owners = listed(each.name for each in installed() if key in declared(each.settings))
-            raise SegmentError(f"{key}= applies to {owners}, but {target.name!r} is taken as {name}. Leave it out.")
+            owners = [each for each in installed() if key in declared(each.settings)]
+            if lacking := [role for role in roles_of(owners) if role not in self.columns]:
+                raise SegmentError(f"{key}= needs {lacking[0]}= (--{lacking[0]}). Add that, or leave {key}= out.")
+            names = listed(each.name for each in owners)
+            raise SegmentError(f"{key}= applies to {names}, but {target.name!r} is taken as {name}. Leave it out.")
         return chosen
 
 

@@ -184,3 +184,10 @@ def _outwards(upper: bool, is_share: bool, blur: float, low: float, high: float)
     step = 0.01 if is_share else blur or 10.0 ** np.floor(np.log10(abs(value) or 1) - 2)
     rounded = end * np.ceil(end * value / step - 1e-7) * step
     return f"{rounded:z.0%}" if is_share else figure(rounded)
+
+
+def protected_counts(response: Response, totals: Totals) -> list[float]:
+    """All the counts that `min_cell` protects in these sums; or a 1, if the outcome cannot say."""
+    if (groups := response.protected()) is None:
+        return [1.0]
+    return [n for cells in totals.cells for n in np.bincount(groups, cells[: len(groups)]).tolist()]

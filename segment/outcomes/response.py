@@ -247,9 +247,24 @@ class Response(ABC):
         return {}
 
     @property
+    def aim(self) -> int:
+        """1 if a list to act on starts with the highest estimates, and -1 if with the lowest."""
+        return 1
+
+    @property
+    def is_rate(self) -> bool:
+        """Whether the estimate is a share of cases who have an event, so that those can be counted and reached."""
+        return self.is_share and not self.signed
+
+    @property
+    def predicted_as(self) -> str:
+        """The column of `predictions` that holds the estimate."""
+        return self.measure
+
+    @property
     def subject(self) -> str:
         """What is explained, as in "the mean of ..."."""
-        return self.target.name
+        return self.target.title
 
     @property
     def topic(self) -> str:

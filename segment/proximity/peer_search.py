@@ -112,6 +112,9 @@ def peers(
         Columns to leave out, and columns' levels, as for `tree`.
     between, frequency
         Refused, since peers are single rows.
+    labels, title, unit : optional
+        A codebook, as a file or frame of column, value and label; the report's title; and a word such as "students"
+        for the cases.
     sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
         How the data is read, as for `read`.
     **settings
@@ -167,7 +170,7 @@ def peers(
     )
     rank = pl.repeat(None, len(values), dtype=pl.Int64, eager=True).scatter(order, np.arange(1, len(order) + 1))
     found._every_row = frame_of(rank=rank, distance=distance)
-    return found
+    return found._naming(prepared.sample.columns.values())
 
 
 def _label_column(table: Table, label: str | None) -> str:
@@ -322,7 +325,9 @@ def _page(
         )
     for word, end in (("above", 1), ("below", 0)):
         if extreme := standing.filter(pl.col("percentile") == end)["column"].to_list():
-            findings.append(f"It is {word} all its peers in {listed(extreme, most=6)}.")
+            findings.append(
+                f"It is {word} all its peers in {listed((prepared.sample.columns[c].title for c in extreme), most=6)}."
+            )
     parts: list[Sheet | Chart] = [
         Sheet("peers", "Peers", ranked.insert_column(0, names), about, ["stability"], headings, printed=True),
         Chart("distances", "Distance from the target", "bars", bars, y_label=prepared.metric.name),

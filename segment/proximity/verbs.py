@@ -190,6 +190,9 @@ def distances(
         Whether to compare the rows or the columns.
     exclude, nominal, ordinal, continuous, frequency : optional
         Columns to leave out, columns' levels, and a column of case counts, as for `tree`.
+    labels, title, unit : optional
+        A codebook, as a file or frame of column, value and label; the report's title; and a word such as "students"
+        for the cases.
     sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
         How the data is read, as for `read`.
     **settings
@@ -219,11 +222,11 @@ def distances(
     return Distances(
         DistancesRecord(metric.name, similarity, len(values), names, contents, notes, prepared.omissions.reading),
         table.path,
-    )
+    )._naming(prepared.sample.columns.values())
 
 
 @verb
-def silhouette(data: Data, labels: Any, columns: Names = None, **settings: Unpack[SpaceKeywords]) -> pl.Series:
+def silhouette(data: Data, labels: Any, columns: Names = None, **settings: Unpack[SpaceKeywords]) -> pl.Series:  # type: ignore[misc]
     """Each row's silhouette width, given its cluster.
 
     Parameters

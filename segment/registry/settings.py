@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
 
 import msgspec
 
@@ -49,7 +49,12 @@ class Setting(NamedTuple):
 
     @property
     def choices(self) -> tuple[Any, ...]:
-        return get_args(self.type) if get_origin(self.type) is Literal else ()
+        kinds = (
+            [kind for kind in get_args(self.type) if kind is not type(None)]
+            if get_origin(self.type) is Union
+            else [self.type]
+        )
+        return get_args(kinds[0]) if len(kinds) == 1 and get_origin(kinds[0]) is Literal else ()
 
 
 @cache

@@ -65,8 +65,10 @@ def figure_of(chart: Chart, titled: bool = True) -> Figure:
         axes = figure.add_subplot()
         if chart.series:
             _FORMS[chart.form](axes, chart)
-        if (entries := len(axes.get_legend_handles_labels()[0])) > (chart.baseline is None):
-            legend = figure.legend(loc="outside lower center", ncols=min(entries, 4), fontsize=8.5, columnspacing=1)
+        if len(entries := axes.get_legend_handles_labels()[1]) > (chart.baseline is None):
+            across = min(len(entries), 4, max(1, 56 // max(map(len, entries))))
+            figure.set_figheight(figure.get_figheight() + 0.17 * (len(entries) // across - 1))
+            legend = figure.legend(loc="outside lower center", ncols=across, fontsize=8.5, columnspacing=1)
             for handle in legend.legend_handles:
                 handle.set_alpha(1)  # type: ignore[union-attr]
         if titled:
@@ -76,7 +78,8 @@ def figure_of(chart: Chart, titled: bool = True) -> Figure:
 
 def _height(chart: Chart) -> float:
     if chart.form == "bars" and chart.series:
-        return max(1.7, 1.0 + 0.22 * len(chart.series[0].x) * len(chart.series))
+        lines = max((_wrapped(text).count("\n") + 1 for text in chart.series[0].x), default=1)
+        return max(1.7, 1.0 + max(0.22 * len(chart.series), 0.06 + 0.13 * lines) * len(chart.series[0].x))
     rows = len(chart.series) if chart.form == "heat" else len(chart.y_ticks)
     return max(_HEIGHT, 1.2 + 0.15 * min(rows, _MOST_TICKS)) + 0.9 * bool(chart.x_ticks)
 
@@ -98,6 +101,10 @@ def _label(text: object) -> str:
     return shortened(printable(str(text)), 34)
 
 
+def _wrapped(text: object, width: int = 32) -> str:
+    return "\n".join(textwrap.wrap(shortened(printable(str(text)), 90), width))
+
+
 def _lines(axes: Axes, chart: Chart) -> None:
     plain = [series for series in chart.series if not series.reference and series.colour is None]
     for series in chart.series:
@@ -107,7 +114,7 @@ def _lines(axes: Axes, chart: Chart) -> None:
         colour = LINE if series.reference else series_colour(place)
         x = np.array(series.x, float)
         y = np.array(series.y, float)
-        style: dict[str, Any] = {"color": colour, "label": _label(series.name) or None}
+        style: dict[str, Any] = {"color": colour, "label": _wrapped(series.name, 64) or None}
         if series.reference:
             axes.plot(x, y, linestyle=":", linewidth=1.5, **style)
         elif (series.form or chart.form) == "points":
@@ -209,12 +216,15 @@ def _bars(axes: Axes, chart: Chart) -> None:
     places, thickness = np.arange(len(chart.series[0].x)), 0.72 / len(chart.series)
     for i, (series, colour) in enumerate(zip(chart.series, cycle(SERIES))):
         at = places + (i - (len(chart.series) - 1) / 2) * thickness
-        axes.barh(at, series.y, thickness, color=colour, alpha=0.85, label=_label(series.name) or None)
+        axes.barh(
+            at, series.y, thickness, series.start or 0, color=colour, alpha=0.85, label=_label(series.name) or None
+        )
         if len(series.low):
             axes.hlines(at, series.low, series.high, color=INK, linewidth=1.2)
     if chart.baseline:
         axes.axvline(chart.baseline[1], color=SERIES[1], linestyle="--", linewidth=1.2, label=_label(chart.baseline[0]))
-    axes.set_yticks(places, [_label(name) for name in chart.series[0].x])
+    labels = [_wrapped(name) for name in chart.series[0].x]
+    axes.set_yticks(places, labels, fontsize=8 if any("\n" in label for label in labels) else 10)
     axes.set(
         ylim=(len(places) - 0.4, -0.6), xlabel=shortened(printable(chart.y_label), 50), ylabel=printable(chart.x_label)
     )

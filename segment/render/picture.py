@@ -131,6 +131,7 @@ def _node(box: Box, sketch: Sketch, continues: bool) -> str:
     rows = [
         _pair(f'<FONT POINT-SIZE="9">Node {box.id}</FONT>', f'<FONT POINT-SIZE="9">n = {label_text(box.size)}</FONT>')
     ]
+    rows += [f'<TR><TD COLSPAN="2"><B>{label_text(box.name, 20)}</B></TD></TR>'] if box.name else []
     (label, value), *others = box.rows
     rows.append(_pair(f"<B>{label_text(label, 18)}</B>", f"<B>{label_text(value)}</B>"))
     small = '<FONT POINT-SIZE="9">{}</FONT>'.format
@@ -158,7 +159,9 @@ def _sketched(shares: Sequence[float], sketch: Sketch) -> list[str]:
         heights = [round(share * _CURVE_HEIGHT) for share in shares]
         parts = ([(_CURVE_HEIGHT - height, BAR[1]), (height, BAR[0])] for height in heights)
         columns = ([f"<TR>{cell(_BAR_WIDTH // len(shares), *part)}</TR>" for part in each if part[0]] for each in parts)
-        return [_table([f"<TR>{''.join(f'<TD>{_table(column, 0, 0)}</TD>' for column in columns)}</TR>"], 1, 0)]
+        curve = _table([f"<TR>{''.join(f'<TD>{_table(column, 0, 0)}</TD>' for column in columns)}</TR>"], 1, 0)
+        size = f'WIDTH="{_BAR_WIDTH // len(shares) * len(shares) + 2}" HEIGHT="{_CURVE_HEIGHT + 2}"'
+        return [curve.replace("<TABLE", f'<TABLE FIXEDSIZE="TRUE" {size} BGCOLOR="{BAR[1]}"', 1)]
     pairs = list(zip(shares, colours, strict=False))
     bars = [[pair, (1 - pair[0], BAR[1])] for pair in pairs] if sketch == "bars" else [pairs]
     drawn = ("".join(cell(share * _BAR_WIDTH, 6, colour) for share, colour in bar) for bar in bars)

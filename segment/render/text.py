@@ -7,12 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from segment.base.page import Box, Diagram, Page, Sheet
+from segment.base.wording import shortened
 from segment.render.cells import grid_of
 
 WIDTH = 118
 _MOST_ROWS = 60
 _MOST_NODES = 150
 _NARROWEST_WRAP = 30
+_LONGEST_CELL = 600
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -50,7 +52,7 @@ def _cells(text: str) -> int:
 
 def table_lines(sheet: Sheet, most_rows: int = _MOST_ROWS) -> list[str]:
     headings, numeric, rows, omitted = grid_of(sheet, most_rows)
-    rows = [[printable(cell) for cell in row] for row in (headings, *rows)]
+    rows = [[shortened(printable(cell), _LONGEST_CELL) for cell in row] for row in (headings, *rows)]
     widths = [max(_cells(row[j]) for row in rows) for j in range(len(headings))]
     for j in sorted((j for j in range(len(widths)) if not numeric[j]), key=lambda j: -widths[j]):
         excess = sum(widths) + 2 * len(widths) - WIDTH
@@ -81,8 +83,8 @@ def _outline(diagram: Diagram) -> list[str]:
     def write(box: Box, lead: str, below: str) -> None:
         label, value = box.rows[0]
         fate = f"split by {box.split_by}" + (f" ({', '.join(box.evidence)})" if box.evidence else "")
-        outcome = f"{label} {value}".strip()
-        lines.append(printable(f"{lead}[{box.id}] {box.branch}: n {box.size}, {outcome}; {box.stop or fate}"))
+        outcome, name = f"{label} {value}".strip(), f'"{box.name}", ' if box.name else ""
+        lines.append(printable(f"{lead}[{box.id}] {name}{box.branch}: n {box.size}, {outcome}; {box.stop or fate}"))
         for child in children[box.id]:
             last = child is children[box.id][-1]
             write(child, below + ("`- " if last else "|- "), below + ("   " if last else "|  "))

@@ -8,15 +8,16 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from segment.base.errors import SegmentError
 from segment.base.notes import Note
-from segment.base.wording import listed
+from segment.base.wording import listed, percent
 from segment.base.work import in_parallel
 from segment.columns.column import Column
 from segment.columns.encoding import Feature, conform, learn
 from segment.columns.roles import LevelRule, Roles, SetAside
-from segment.columns.sample import Census, Omissions, Sample, only_classes
+from segment.columns.sample import Census, Omissions, Sample, against_the_rest, only_classes
 from segment.columns.screening import (
     MOST_CATEGORIES,
     distinct_up_to,
@@ -25,6 +26,7 @@ from segment.columns.screening import (
     lack_of_variety,
     unusable_type,
 )
+from segment.io.codebook import holds_codes
 from segment.io.interpretation import with_codes
 from segment.io.lazy import is_lazy
 from segment.io.reading import Data, load_table, settle
@@ -36,6 +38,8 @@ from segment.registry.inputs import Level
 from segment.sources.memory import Profile, Ranks, Source
 
 _FEW_VALUES = 10
+_MANY_BLANKS = 0.1
+_NO_VALUE = "no value for "
 Requirements = Callable[[Mapping[str, Column]], Sequence[Requirement]]  # given the outcome's columns by role
 
 
@@ -85,7 +89,10 @@ def draw_sample(
         level = roles.levels.get(name) or _target_level(profile, roles, classes_only)
         feature = _learned(source, profile, roles, level, named=True)
         assert isinstance(feature, Feature)
-        source.hold(_without_na_class(feature, roles) if name == roles.target else feature)
+        feature = _without_na_class(feature, roles) if name == roles.target else feature
+        source.hold(
+            against_the_rest(feature, str(roles.event)) if roles.versus_rest and name == roles.target else feature
+        )
     census = _usable_rows(source, roles, requires)
 
     predictors, set_aside = _predictors(source, roles, census, level_of, ranks)
@@ -101,6 +108,15 @@ def draw_sample(
 
     used = [*roles.outcome.values(), *predictors]
     notes = [*table.all_notes(used), *(note for name in used for note in source.held[name].notes)]
+    for name in roles.outcome.values() if roles.others else ():
+        blank = source.left_out.get(_NO_VALUE + name, 0) / (census.rows.sum() + sum(source.left_out.values()))
+        if blank >= _MANY_BLANKS:
+            text = (
+                f"{percent(blank, 0)} of the rows have no value for {name}, and were left out. If a blank means "
+                "something, "
+                'such as "still here", fill it in: the figures are wrong without them.'
+            )
+            notes.append(Note(text, "blank outcome", severity="caution"))
     if table.weight and table.weight in roles.weights:
         text = f"Cases are weighted by {table.weight}, as the SPSS file declares. To count each row once, add "
         notes.append(Note(text + "unweighted=True (--unweighted).", "weight", severity="caution"))
@@ -127,7 +143,10 @@ def conform_sample(
 
 
 def _target_level(profile: Profile, roles: Roles, classes_only: bool) -> Level:
-    series, level = profile.values, inferred_level(profile.values)
+    series, level = (
+        profile.values,
+        "nominal" if holds_codes(profile.values, profile.reading) else inferred_level(profile.values),
+    )
     if level == "continuous" and kind_of(series.dtype) not in ("integer", "number"):
         raise SegmentError(
             f"The target {series.name!r} holds dates or times. Turn it into a number, such as days elapsed."
@@ -171,7 +190,7 @@ def _usable_rows(source: Source, roles: Roles, requires: Requirements) -> Census
         size = 0 if column.is_categorical else np.fmax.reduce(np.abs(source.held[name].values()), initial=0)
         if size and not 1e-60 < size < 1e60:  # the risk's standard error needs fourth powers
             raise SegmentError(f"The column {name!r} holds infinite, huge or tiny values. Blank or rescale them.")
-        source.require(f"no value for {name}", [name], partial(_has_any, [column]))
+        source.require(_NO_VALUE + name, [name], partial(_has_any, [column]))
     for role, test, reason in requires({role: source.held[name].column for role, name in roles.outcome.items()}):
         source.require(reason, [name := roles.outcome[role]], partial(_passes, test, name))
     for name in roles.weights:
@@ -205,14 +224,18 @@ def _predictors(
         )
 
     reasons = dict(zip(names, in_parallel(screen, names, source.frame.height), strict=True))
-    profiles = source.profile([name for name in names if not reasons[name]], roles, ranks)
+    coded = [name for name in names if holds_codes(source.frame[name], source.table.reading(name))]
+    as_codes = msgspec.structs.replace(roles, levels=dict.fromkeys(coded, "nominal") | roles.levels)
+    profiles = source.profile([name for name in names if not reasons[name]], as_codes, ranks)
 
     def consider(name: str) -> Feature | SetAside:
         if reason := reasons[name] or (
             name not in named and profiles[name].complete and lack_of_variety(profiles[name].values)
         ):
             return SetAside(name, reason)
-        level = roles.levels.get(name) or level_of(profiles[name].values)
+        level = roles.levels.get(name) or level_of(
+            profiles[name].values.cast(pl.String) if name in coded else profiles[name].values
+        )
         return level if isinstance(level, SetAside) else _learned(source, profiles[name], roles, level, name in named)
 
     def has_missing(feature: Feature) -> bool:
@@ -238,7 +261,9 @@ def _learned(source: Source, profile: Profile, roles: Roles, level: Level, named
     if roles.levels.get(name) != "nominal":
         settle(source.table, [name])
     if level == "continuous":
-        return replace(learn(source.frame[name], level, profile.reading), declared=name in roles.levels)
+        feature = learn(source.frame[name], level, profile.reading)
+        column = msgspec.structs.replace(feature.column, least=source.least_if_whole(feature))
+        return replace(feature, column=column, declared=name in roles.levels)
     varied = len(series) > MOST_CATEGORIES and series.head(1000).n_unique() > 500  # spares spelling out millions
     if profile.complete and not (varied and series.n_unique() > 2 * MOST_CATEGORIES):
         feature = learn(series, level, profile.reading, roles.orders.get(name), profile.times)

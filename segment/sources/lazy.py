@@ -22,7 +22,7 @@ from segment.columns.screening import MOST_CATEGORIES, distinct_up_to, sample_of
 from segment.io.interpretation import interpret
 from segment.io.lazy import drawn, fetch, scan
 from segment.io.table import ReadOptions, refuse_patterns
-from segment.io.values import kind_of
+from segment.io.values import is_whole, kind_of
 from segment.outcomes.response import Response
 from segment.sources.backends import backend_of
 from segment.sources.counting import Counter
@@ -193,6 +193,13 @@ class LazySource(Source):
             ends = rows.filter(value > 0).select(least=value.min(), last=value.max())
             found = np.append(found, self.backend.collect(ends).to_numpy())
         return np.unique(found)
+
+    def least_if_whole(self, number: Feature) -> float | None:
+        """Judged by the rows at hand, and by the ends of every bucket."""
+        buckets = self.buckets.get(number.column.name)
+        if buckets is None or super().least_if_whole(number) is None:
+            return None
+        return float(buckets.low[0]) if is_whole(pl.Series(np.append(buckets.low, buckets.high))) else None
 
     def hold(self, feature: Feature) -> None:
         column = feature.column

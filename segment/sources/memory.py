@@ -1,7 +1,7 @@
 """Rows in memory. Every source has these methods; `drawing` alone decides what to ask of them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from segment.columns.encoding import Feature
 from segment.columns.roles import Roles
 from segment.columns.sample import NO_TARGET, Census, Sample
 from segment.io.table import Reading, Table
+from segment.io.values import is_whole
 from segment.outcomes.response import Response
 from segment.sources.counting import Counter
 from segment.sources.memory_counting import MemoryCounter
@@ -55,6 +56,12 @@ class Source:
     def distinct(self, name: str, most: int) -> Floats:
         """A held number's values, rising. Of over `most`, enough to show that, with the least above 0 and the last."""
         return np.unique(self.held[name].values())
+
+    def least_if_whole(self, number: Feature) -> float | None:
+        series = number.data
+        assert isinstance(series, pl.Series)
+        whole = series.dtype.is_numeric() and is_whole(series.head(100)) and is_whole(series)
+        return float(cast(float, series.min())) if whole and series.count() and not series.is_nan().all() else None
 
     def hold(self, feature: Feature) -> None:
         """Keep a column as it was learned: from its profile if it has categories, and otherwise from `frame`."""

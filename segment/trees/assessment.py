@@ -9,9 +9,11 @@ import polars as pl
 
 from segment.base.page import Page
 from segment.base.wording import count
+from segment.columns.column import Column
 from segment.models.model import Model
 from segment.outcomes.accounts import HeldOut
-from segment.trees.presentation import page_of, segment_sheet, splits_sheet
+from segment.trees.decisions.fairness import group_findings, group_sheets, group_tables
+from segment.trees.presentation import page_of, segment_sheet, splits_sheet, validation_notes
 from segment.trees.record import TreeRecord
 from segment.trees.tables import TreeTables
 
@@ -39,6 +41,12 @@ class Validation(Model):
         assert self._record.held_out is not None
         return self._record.held_out
 
+    def _mentioned(self) -> list[Column]:
+        return [*self._record.predictors, *self._record.outcome.setup.columns.values()]
+
+    def _verbatim(self) -> list[str]:
+        return list(self._record.names.values())
+
     def _saved_record(self) -> TreeRecord:
         return self._record.for_saving()
 
@@ -52,21 +60,26 @@ class Validation(Model):
 
     def _tables(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
         view = TreeTables(self._record)
-        return {"segments": view.segments, "splits": view.splits, **view.held_out_account.table_makers()}
+        return {
+            "segments": view.segments,
+            "splits": view.splits,
+            **group_tables(view),
+            **view.held_out_account.table_makers(),
+        }
 
     def _page(self, min_cell: float) -> Page:
         view, held_out = TreeTables(self._record, min_cell), self._held_out
         page, account = page_of(view), view.held_out_account
-        sheets = [segment_sheet(view), replace(splits_sheet(view), printed=True)]
+        sheets = [*group_sheets(view), segment_sheet(view), replace(splits_sheet(view), printed=True)]
         weight = self._record.recipe.roles.weight
         return Page(
             f"Validation of the {page.title}",
             f"{(view.tested or view.mask).size(0) if min_cell else count(round(held_out.n, 6))} cases"
             + f"{f' weighted by {weight}' if weight else ''}, by {held_out.method}",
-            account.findings,
+            [*group_findings(view), *account.findings],
             page.figures,
             parts=[*(sheet for sheet in sheets if sheet.frame.height), *account.shown],
-            notes=[] if min_cell else held_out.notes,
+            notes=validation_notes(view),
             settings=page.settings,
             cautions=page.cautions,
         )

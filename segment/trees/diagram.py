@@ -17,7 +17,7 @@ def diagram_of(view: TreeTables) -> Diagram:
     response, estimate = view.response, np.where(view.mask.hidden, np.nan, view.estimate)
     known, centre = np.append(estimate[~np.isnan(estimate)], estimate[0]), estimate[0]
     low, high = known.min(), known.max()
-    if response.is_share and not response.signed:  # a slight difference must not get a strong colour
+    if response.is_rate:  # a slight difference must not get a strong colour
         low, high = min(low, centre / 2), max(high, min(2 * centre, (1 + centre) / 2))
     with np.errstate(invalid="ignore", divide="ignore"):
         reach = np.where(estimate > centre, high - centre, centre - low)
@@ -27,9 +27,8 @@ def diagram_of(view: TreeTables) -> Diagram:
     boxes = [_box(view, i, float(tones[i]), texts[i], interval, *faces[i]) for i, interval in enumerate(ends)]
     lowest, overall, highest = ("about " * view.mask.coarse + response.show(end, 0) for end in (low, centre, high))
     weight = view.record.recipe.roles.weight
-    title = f"{view.record.recipe.title} tree for {response.target.name}" + (
-        f", weighted by {weight}" if weight else ""
-    )
+    about = response.topic if view.record.recipe.roles.others else response.target.title
+    title = f"{view.record.recipe.title} tree for {about}" + (f", weighted by {weight}" if weight else "")
     return Diagram(title, boxes, (lowest, overall, highest), response.caption, response.sketch)
 
 
@@ -63,7 +62,7 @@ def _box(
         details["On held-out rows"] = shown + (f" ({view.remarks[number]})" if view.remarks[number] else "")
     elif view.own_remarks[number]:
         details["Remark"] = view.own_remarks[number]
-    evidence, split_by = _evidence(view, number), node.split.test.column if node.split else ""
+    evidence, split_by = _evidence(view, number), tree.columns[node.split.test.column].title if node.split else ""
     if split_by:
         details["Split by"] = f"{split_by} ({', '.join(evidence)})" if evidence else split_by
         if view.held_out and view.held_out.recurrence:
@@ -72,14 +71,31 @@ def _box(
     details |= {"Not split": stop} if stop else {}
     known = None if math.isnan(tone) else tone
     return Box(
-        number, node.parent, node.depth, branch, short, size, rows, shares, known, split_by, evidence, details, stop
+        number,
+        node.parent,
+        node.depth,
+        branch,
+        short,
+        size,
+        rows,
+        shares,
+        known,
+        split_by,
+        evidence,
+        details,
+        stop,
+        view.record.names.get(number, ""),
     )
 
 
 def _evidence(view: TreeTables, number: int) -> list[str]:
     node, figures = view.record.nodes[number], view.figures(number)
     if node.evidence is None:
-        return ["chosen by hand"] if node.split and view.record.edits else []
+        return (
+            ["chosen by hand"]
+            if node.split and view.record.edits and not view.record.refreshed and not view.mask.coarse
+            else []
+        )
     parts = []
     if (statistic := figures.get("statistic")) is not None:
         parts.append(f"{node.evidence.name} {figure(statistic)}")

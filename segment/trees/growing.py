@@ -107,7 +107,9 @@ class Greedy:
 
     def _choose(self, offers: Offers, node: int, forced: str | None) -> int | Stop:
         """The predictor to split by, or why there is none."""
-        wanted = f"groups of at least {count(self.task.min_child)} (min_child)"
+        wanted = f"groups of at least {count(self.task.min_child)} (min_child)" + " with enough of each arm" * bool(
+            self.task.quotas
+        )
         if forced is not None:
             predictor = list(self.columns).index(forced)
             if np.isnan(offers.merit[node, predictor]):

@@ -61,6 +61,8 @@ class Node(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
         Its `Split` and the figures behind it; a leaf has no split.
     stop : Stop or None
         Why it is a leaf.
+    fixed, levels
+        Whether its split, or its being a leaf, was settled by hand; and how far it was then grown, if by `Tree.grow`.
 
     Examples
     --------
@@ -75,6 +77,8 @@ class Node(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_field
     evidence: Evidence | None = None
     children: tuple[int, ...] = ()
     stop: Stop | None = None
+    fixed: bool = False
+    levels: int | None = None
 
 
 @dataclass(frozen=True)
@@ -158,7 +162,8 @@ class Structure:
 
     def cut_back(self, at: Collection[int], reason: str) -> Self:
         """A new tree in which these nodes are leaves, for a reason that is shown with each."""
-        ends = {i: Node(n.parent, n.depth, n.outcome, stop=Stop(reason)) for i in at if (n := self.nodes[i]).children}
+        cut = {i: node for i in at if (node := self.nodes[i]).children}
+        ends = {i: Node(n.parent, n.depth, n.outcome, stop=Stop(reason), fixed=n.fixed) for i, n in cut.items()}
         return self.with_nodes([ends.get(i, node) for i, node in enumerate(self.nodes)])
 
     def with_nodes(self, nodes: Sequence[Node]) -> Self:

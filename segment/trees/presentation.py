@@ -12,13 +12,13 @@ from segment.base.wording import counted, figure, listed, percent
 from segment.columns.column import levels_in_words
 from segment.outcomes.choosing import installed, roles_of, weight_notes
 from segment.outcomes.ranking import stability_verdict
+from segment.trees.decisions.fairness import group_findings, group_sheets
 from segment.trees.diagram import diagram_of
-from segment.trees.rules import rule
+from segment.trees.grafting import kept_nodes
 from segment.trees.tables import TreeTables
 
 _LEFT_OUT = {"left_out": "What", "reason": "Why"}
 _MOST_BARS = 25
-_MOST_CATEGORIES = 12
 
 
 def page_of(view: TreeTables) -> Page:
@@ -29,7 +29,11 @@ def page_of(view: TreeTables) -> Page:
     settings |= {role: name for role in ("frequency", "weight") if (name := getattr(recipe.roles, role))}
     settings |= msgspec.to_builtins(recipe.options) | record.outcome.settings | recipe.grower.settings
     settings |= {"max_depth": recipe.depth_limit} if recipe.depth_limit else {}
-    settings |= recipe.splitter.settings | msgspec.to_builtins(recipe.reading)
+    settings |= (
+        recipe.splitter.settings
+        | msgspec.to_builtins(recipe.reading)
+        | {"labels": None, "versus": "rest" if recipe.roles.versus_rest else None}
+    )
     own_charts = [part for part in view.account.shown if isinstance(part, Chart)]
     own_sheets = [part for part in view.account.shown if isinstance(part, Sheet)]
     return Page(
@@ -38,7 +42,7 @@ def page_of(view: TreeTables) -> Page:
         findings(view),
         _figures(view),
         diagram_of(view),
-        [segment_sheet(view), *own_charts, *_charts(view), *own_sheets, *_other_sheets(view)],
+        [segment_sheet(view), *group_sheets(view), *own_charts, *_charts(view), *own_sheets, *_other_sheets(view)],
         _notes(view),
         record.omissions.reading,
         settings,
@@ -62,10 +66,10 @@ def findings(view: TreeTables) -> list[str]:
         which = f"The {word} {response.label}{among}" if certain else f"One of the {word} {response.label}s{among}"
         remark = (view.own_remarks if view.tested else view.remarks)[leaf]
         found.append(
-            f"{which} is {estimates[leaf]}, in the {view.mask.size(leaf)} cases where {rule(view.paths[leaf], 4)} "
+            f"{which} is {estimates[leaf]}, in the {view.mask.size(leaf)} cases {view.described(leaf)} "
             f"(node {leaf}{'; ' * bool(remark)}{remark})."
         )
-    return [*found, *_most_telling(view), *view.held_out_account.findings, *_hints(view)]
+    return [*found, *_most_telling(view), *view.held_out_account.findings, *group_findings(view), *_hints(view)]
 
 
 def _hints(view: TreeTables) -> list[str]:
@@ -80,7 +84,8 @@ def _hints(view: TreeTables) -> list[str]:
 
 def _most_telling(view: TreeTables) -> list[str]:
     leading = view.importance().head(3).select("column", "surrogate_only").rows()
-    names = [f"{name} (only as a surrogate; no split uses it)" if only else name for name, only in leading]
+    only_surrogate = " (only as a surrogate; no split uses it)"
+    names = [view.tree.columns[name].title + only_surrogate * only for name, only in leading]
     verb = "seems to tell" if view.mask.coarse else "tells"
     return [f"{names[0]} {verb} the most" + (f", then {listed(names[1:])}." if names[1:] else ".")] if names else []
 
@@ -101,7 +106,7 @@ def _figures(view: TreeTables) -> dict[str, str]:
 
 def segment_sheet(view: TreeTables) -> Sheet:
     held_out, measure, label = view.held_out, view.measure, view.response.label
-    segments, title = view.segments(_MOST_CATEGORIES), "Segments (training rows)"
+    segments, title = view.segments(), "Segments (training rows)"
     about = f"From the highest {label} of {view.response.subject} to the lowest."
     own = {f"held_out_{measure}": "Held out", "share": "Share of weight"}
     unshown = ["held_out_n", *(["remark"] if not any(view.remarks[leaf] for leaf in view.ranked) else [])]
@@ -159,7 +164,8 @@ def _charts(view: TreeTables) -> list[Chart]:
     found, response, importance = [], view.response, view.importance().head(_MOST_BARS)
     if importance.height:
         names = [
-            f"{name} (surrogate)" if only else name for name, only in importance["column", "surrogate_only"].rows()
+            view.tree.columns[name].title + " (surrogate)" * only
+            for name, only in importance["column", "surrogate_only"].rows()
         ]
         bars = [Series("", names, importance["importance"].to_list())]
         about = "How much each column's splits sharpen the segments. It shows association, not cause."
@@ -167,7 +173,7 @@ def _charts(view: TreeTables) -> list[Chart]:
     shown = [leaf for leaf in view.ranked if not view.mask.hidden[leaf]][:_MOST_BARS]
     if shown and not view.mask.hidden[0]:
         low, high = (end[shown].tolist() for end in response.interval(view.tree.totals))
-        bars = [Series("", [f"Node {leaf}" for leaf in shown], view.estimate[shown].tolist(), low, high)]
+        bars = [Series("", list(map(view.label, shown)), view.estimate[shown].tolist(), low, high)]
         label, about = (
             f"{response.label.capitalize()} of {response.subject}",
             "On the training rows, with 95% intervals.",
@@ -183,6 +189,8 @@ def _charts(view: TreeTables) -> list[Chart]:
 def _notes(view: TreeTables) -> list[str]:
     record, target = view.record, view.record.outcome.target
     notes = [*levels_in_words(record.predictors, "predictors"), f"The target {target.name} is {target.level}."]
+    labelled = [view.tree.columns[name] for name in view.tree.used() if view.tree.columns[name].label]
+    notes += [f"In the data, {listed(f'{column.title} is {column.name}' for column in labelled)}."] * bool(labelled)
     notes += [*record.omissions.notes(view.min_cell), *record.notes, *weight_notes(view.response.setup)]
     remarks: dict[str, list[str]] = defaultdict(list)
     for number, node in enumerate(view.tree.nodes):
@@ -198,8 +206,20 @@ def _notes(view: TreeTables) -> list[str]:
     return [
         *notes,
         f"Held-out figures come from {view.held_out.method}.",
-        *([] if view.min_cell else view.held_out.notes),
+        *validation_notes(view),
     ]
+
+
+def validation_notes(view: TreeTables) -> list[str]:
+    record, held_out = view.record, view.held_out
+    notes = [] if view.min_cell or not held_out else list(held_out.notes)
+    if held_out and held_out.folds and record.edits and not record.refreshed:
+        kept = sum(bool(record.nodes[number].children) for number in kept_nodes(record))
+        notes.append(
+            f"Each fold kept the changes by hand and the splits above them ({counted(kept, 'split')}), and regrew the "
+            "rest. Those were chosen with every row in view, so the held-out figures may flatter a little."
+        )
+    return notes
 
 
 def drift_page(view: TreeTables, scores: pl.DataFrame) -> Page:
@@ -215,6 +235,7 @@ def drift_page(view: TreeTables, scores: pl.DataFrame) -> Page:
             "and are flagged in `fallback`."
         )
     headings = {"node": "Node", "n": "Rows", "training_share": "In training", "share": "Now", "change": "Change"}
+    headings |= {"segment": "Segment"} if "segment" in frame else {}
     moved = frame.sort(pl.col("change").abs(), descending=True, maintain_order=True).head(5)
     shares = ["training_share", "share", "change"]
     sheet = Sheet("drift", "Segments that moved most", moved, "", shares, headings | {"rule": "Who"}, printed=True)

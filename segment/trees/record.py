@@ -18,6 +18,7 @@ from segment.trees.fitting import Plan
 from segment.trees.nodes import GrownTree, Node, Structure
 from segment.trees.options import TreeOptions
 from segment.trees.pruning import Step
+from segment.trees.rules import carried_over
 
 
 class MethodRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -69,6 +70,10 @@ class TreeRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
     edits: list[str] = []  # changes made by hand
     pruning: list[Step] = []
     held_out: HeldOut | None = None
+    groups: Contents | None = None  # of the last validation, if it was by groups
+    names: dict[int, str] = {}  # by node
+    added: list[str] = []  # the predictors that only splits by hand may use
+    refreshed: bool = False  # its segments were found in other rows than those that it counts
 
     def __post_init__(self) -> None:
         """A file that was edited or damaged must fail here, and not score wrongly later."""
@@ -81,6 +86,8 @@ class TreeRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
             len(each) != len(self.nodes) for each in by_node + ([self.predictions["frame"]] if self.predictions else [])
         ):
             raise ValueError("the predictions or the held-out figures do not fit the nodes")
+        if not all(0 <= number < len(self.nodes) for number in self.names):
+            raise ValueError("a name is for a node that the tree lacks")
         for number, node in enumerate(self.nodes):
             split = node.split
             if len(node.outcome.cells) != len(self.nodes[0].outcome.cells) or node.outcome.n <= 0:
@@ -106,12 +113,15 @@ class TreeRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
 
     def with_tree(self, tree: GrownTree, **changes: Any) -> "TreeRecord":
         changes |= {"nodes": list(tree.nodes), "predictors": list(tree.columns.values()), "held_out": None}
+        changes |= {"groups": None, "names": carried_over(self.names, self.structure(), tree)}
         return msgspec.structs.replace(self, predictions=Contents(frame=tree.predictions()), **changes)
 
     def for_saving(self) -> "TreeRecord":
         """Without the categories of columns that no split uses, which may be names."""
         unused = {column.name for column in self.predictors} - set(self.structure().used())
-        predictors = [Column(c.name, c.level, c.kind) if c.name in unused else c for c in self.predictors]
+        predictors = [
+            Column(c.name, c.level, c.kind, label=c.label) if c.name in unused else c for c in self.predictors
+        ]
         remarks = [note for note in self.omissions.remarks if note.column not in unused]
         return msgspec.structs.replace(
             self, predictors=predictors, omissions=msgspec.structs.replace(self.omissions, remarks=remarks)

@@ -1,27 +1,58 @@
-"""A path through the tree in plain words."""
+"""A path through the tree in plain words, and what a segment is called."""
 
+from collections.abc import Mapping
+
+from segment.base.wording import shortened
 from segment.columns.divisions import Condition, branch
 from segment.trees.nodes import Structure
 
+Path = dict[str, Condition]
+_LABEL_LETTERS = 72
 
-def paths(tree: Structure, min_cell: float = 0) -> list[dict[str, Condition]]:
+
+def paths(tree: Structure, min_cell: float = 0) -> list[Path]:
     """For each node, one condition for each column on the way to it."""
-    found: list[dict[str, Condition]] = [{} for _ in tree.nodes]
+    found: list[Path] = [{} for _ in tree.nodes]
     for above, node in zip(found, tree.nodes, strict=True):
         for position, child in enumerate(node.children):
             assert node.split is not None
             name = node.split.test.column
-            condition = branch(node.split.test, position, tree.columns[name], min_cell)
+            condition = branch(node.split.test, position, tree.columns[name], min_cell, brief=True)
             found[child].update(above | {name: above[name] & condition if name in above else condition})
     return found
 
 
-def rule(path: dict[str, Condition], most: int | None = None) -> str:
-    parts = [condition.text(most) for condition in path.values()]
-    # Brackets keep an "or" from being read across an "and".
-    return (
-        " and ".join(
-            f"({part})" if " or " in part.replace(" or earlier", "") and len(parts) > 1 else part for part in parts
-        )
-        or "all rows"
-    )
+def rule(path: Path, most: int | None = None) -> str:
+    """Brackets keep an "or" from being read across an "and"."""
+    parts = [(condition.text(most), len(path) > 1 and condition.has_alternatives) for condition in path.values()]
+    return " and ".join(f"({text})" if bracketed else text for text, bracketed in parts) or "all rows"
+
+
+def short_rule(path: Path) -> str:
+    """For a chart. Each condition gets its share of the room, and the values come before the column's name."""
+    parts, room = [], _LABEL_LETTERS // max(len(path), 1) - 2
+    for condition in path.values():
+        values = shortened(condition.values(2), max(room - 10, 12))
+        parts.append(f"{_abridged(condition.column.title, max(room - len(values) - 1, 9))} {values}")
+    return ", ".join(parts) or "all rows"
+
+
+def _abridged(name: str, width: int) -> str:
+    """Long names mostly differ at their ends."""
+    return name if len(name) <= width else f"{name[: width // 3].rstrip()}…{name[width // 3 - width + 1 :].lstrip()}"
+
+
+def inherited(tree: Structure, names: Mapping[int, str]) -> list[str | None]:
+    """Each node's own name, or else that of the nearest named node above it."""
+    found: list[str | None] = []
+    for number, node in enumerate(tree.nodes):
+        found.append(names.get(number) or (None if node.parent is None else found[node.parent]))
+    return found
+
+
+def carried_over(names: Mapping[int, str], old: Structure, new: Structure) -> dict[int, str]:
+    """A name stays with the node that has the same conditions, whatever its number is now."""
+    if not names:
+        return {}
+    before, after = ([frozenset(c.text() for c in path.values()) for path in paths(tree)] for tree in (old, new))
+    return {after.index(before[number]): name for number, name in names.items() if before[number] in after}

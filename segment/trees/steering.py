@@ -1,6 +1,7 @@
 """An analyst's own changes to a tree."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -70,8 +71,15 @@ def split_by_hand(
         choice = Choice(node, rows, _stated_test(column, grower.counter.values(name, rows), cuts, groups, node), None)
     nodes = list(tree.nodes)
     for child in grower.split(search, nodes, [choice]):
-        nodes[child] = msgspec.structs.replace(nodes[child], stop=Stop("made by hand, and not grown further"))
+        nodes[child] = msgspec.structs.replace(
+            nodes[child], stop=Stop("made by hand, and not grown further"), fixed=True
+        )
     return GrownTree(nodes, grower.columns, tree.response).with_nodes(nodes)
+
+
+def pruned_by_hand(tree: GrownTree, at: list[int]) -> GrownTree:
+    marked = [msgspec.structs.replace(node, fixed=True) if i in at else node for i, node in enumerate(tree.nodes)]
+    return replace(tree, nodes=marked).cut_back(at, "pruned by hand")
 
 
 def _stated_test(

@@ -24,6 +24,7 @@ from segment.trees.pruning import sequence
 from segment.trees.record import TreeRecord
 
 FIGURES = dict.fromkeys(["statistic", "df", "df2", "p_adjusted", "log10_p"], pl.Float64)
+_MOST_IN_A_SENTENCE = 12  # categories
 _UNSTABLE = 0.5  # a segment that no more of the regrown trees find
 
 
@@ -59,9 +60,27 @@ class TreeTables:
         return rules.paths(self.tree, self.min_cell)
 
     @cached_property
+    def names(self) -> list[str | None]:
+        return rules.inherited(self.tree, self.record.names)
+
+    def label(self, number: int) -> str:
+        """For a chart: a node's own name, or else a short rule, with its number to find it by."""
+        return self.record.names.get(number) or f"{rules.short_rule(self.paths[number])} [{number}]"
+
+    def described(self, number: int) -> str:
+        """For a sentence: "the 50 cases " comes before it."""
+        name = self.record.names.get(number)
+        return (f'of "{name}", ' if name else "") + f"where {rules.rule(self.paths[number], _MOST_IN_A_SENTENCE)}"
+
+    def identities(self, numbers: Ints) -> pl.DataFrame:
+        """The first columns of any table of segments."""
+        named = {"segment": pl.Series([self.names[i] for i in numbers], dtype=pl.String)} if self.record.names else {}
+        return frame_of(node=numbers, **named, rule=self._rules(numbers))
+
+    @cached_property
     def held_out_estimate(self) -> Floats:
         found = _floats(self.held_out.estimates) if self.held_out else np.full(len(self.estimate), np.nan)
-        found = np.clip(found, 0, 1) if self.min_cell and self.response.is_share and not self.response.signed else found
+        found = np.clip(found, 0, 1) if self.min_cell and self.response.is_rate else found
         return np.where(self.mask.hidden | (self.tested.hidden if self.tested else False), np.nan, found)
 
     @cached_property
@@ -82,7 +101,9 @@ class TreeTables:
             gap = np.where(np.isnan(self.held_out_estimate), np.nan, theirs - self.estimate)
             above = gap > np.hypot(high - self.estimate, theirs - their_low) + 1e-12
             below = -gap > np.hypot(self.estimate - low, their_high - theirs) + 1e-12
-            return np.select([above, below], ["higher than in training", "lower than in training"], "").tolist()  # type: ignore[no-any-return]
+            verdicts = np.select([above, below], ["higher than in training", "lower than in training"], "").tolist()
+            warned = zip(self.response.remarks(self.tested.shown), self.own_remarks, verdicts, gap, strict=True)
+            return [f"test rows: {new}" if new and new != old and not np.isnan(g) else v for new, old, v, g in warned]
         held_out = self.held_out
         if not held_out or not held_out.found_again:
             return [""] * len(self.estimate)
@@ -101,9 +122,9 @@ class TreeTables:
     @cached_property
     def _segments(self) -> Segments:
         order = self.ranked
-        frame = frame_of(node=order, rule=self._rules(order), n=whole_counts("n", self.tree.n[order]))
+        frame = self.identities(order).with_columns(whole_counts("n", self.tree.n[order]))
         hidden = np.flatnonzero(self.mask.hidden | (self.tested.hidden if self.tested else False)).tolist()
-        return Segments(frame, self.tree.totals[order], self.about, self.min_cell, self.held_out, hidden)
+        return Segments(frame, self.tree.totals[order], self.about, self.min_cell, self.held_out, hidden, self.label)
 
     @cached_property
     def account(self) -> Account:
@@ -135,8 +156,8 @@ class TreeTables:
         evidence = self.tree.nodes[number].evidence
         return evidence.figures() if evidence else {}
 
-    def _rules(self, numbers: Iterable[int], most: int | None = None) -> list[str]:
-        return [rules.rule(self.paths[number], most) for number in numbers]
+    def _rules(self, numbers: Iterable[int]) -> list[str]:
+        return [rules.rule(self.paths[number]) for number in numbers]
 
     def _columns(self, mask: Masked, table: Literal["nodes", "segments"]) -> pl.DataFrame:
         return mask.frame(lambda totals: self.response.columns(totals, table), self.response.shares)
@@ -157,7 +178,7 @@ class TreeTables:
         extra = self._columns(self.mask, "nodes")
         return frame.hstack(extra.rename({name: f"{name}_" for name in extra.columns if name in frame}))
 
-    def segments(self, most: int | None = None) -> pl.DataFrame:
+    def segments(self) -> pl.DataFrame:
         order, own = self.ranked, self._columns(self.mask, "segments")
         shares = [self.mask.shares(self.response.size)] if self.response.setup.weighted else []
         columns = [self.mask.sizes(), *shares, *own]
@@ -166,7 +187,7 @@ class TreeTables:
             columns[after:after] = self._held_out_columns()  # beside the figure that they check
         if self.held_out or any(self.remarks):
             columns.append(pl.Series("remark", self.remarks))
-        return frame_of(node=order, rule=self._rules(order, most)).hstack(pl.DataFrame(columns)[order])
+        return self.identities(order).hstack(pl.DataFrame(columns)[order])
 
     def _held_out_columns(self) -> list[pl.Series]:
         if self.tested:
@@ -182,7 +203,7 @@ class TreeTables:
         recurrence = self.held_out.recurrence if self.held_out else []
         rows = [
             {"node": number, "split_by": (test := node.split.test).column}
-            | {"branches": branches(test, self.tree.columns[test.column], 8, self.min_cell)}
+            | {"branches": branches(test, self.tree.columns[test.column], self.min_cell)}
             | {"recurrence": recurrence[number] if recurrence else None}
             | self.figures(number)
             for number, node in enumerate(self.tree.nodes)
@@ -247,6 +268,6 @@ class TreeTables:
         before, after = self.tree.n[order], np.bincount(nodes.to_numpy(), minlength=len(self.estimate))[order]
         was, now = before / before.sum(), after / max(after.sum(), 1)
         terms = stability_terms(before, after.astype(float))
-        return frame_of(
-            node=order, rule=self._rules(order), n=after, training_share=was, share=now, change=now - was, psi=terms
+        return self.identities(order).hstack(
+            frame_of(n=after, training_share=was, share=now, change=now - was, psi=terms)
         )

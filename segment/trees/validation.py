@@ -24,7 +24,12 @@ def on_test_sample(tree: GrownTree, sample: Sample, notes: list[str]) -> HeldOut
 
 
 def cross_validate(
-    tree: GrownTree, sample: Sample, refit: Callable[[Sample], GrownTree], folds: int, seed: int
+    tree: GrownTree,
+    sample: Sample,
+    refit: Callable[[Sample], GrownTree],
+    folds: int,
+    seed: int,
+    watch: Callable[[GrownTree, Sample], None] = lambda regrown, held_out: None,
 ) -> HeldOut:
     """Regrow the tree without each fold, and score the fold.
 
@@ -35,7 +40,7 @@ def cross_validate(
     trials, centre = [], tree.totals.centre[0]
     cells, (cases, splits, segments) = np.zeros_like(tree.totals.cells), np.zeros((3, len(tree.nodes)))
     for training, held_out in with_progress(folds_of(sample, folds, seed), "Validating: fold", folds):
-        regrown = refit(training)
+        watch(regrown := refit(training), held_out)
         trials.append((regrown, actual := regrown.totals_on(held_out, centre)))
         shared = _shared_cases(tree, regrown, training)
         lent = shared[:, regrown.leaves] / shared[0, regrown.leaves]

@@ -6,23 +6,15 @@ from typing import Any, Literal, Unpack
 
 import msgspec
 
-from segment.base.contents import Contents
-from segment.base.errors import SegmentError
 from segment.base.keywords import ColumnKeywords, Names, stated, verb
-from segment.columns.leakage import leak_notes
-from segment.columns.roles import advice, declare, level_keywords
-from segment.columns.sample import choose_event
-from segment.io.lazy import needs_rows
+from segment.columns.roles import declare, level_keywords
 from segment.io.reading import Data, read_options
 from segment.io.table import ReadOptions
-from segment.outcomes.choosing import cautions_of
 from segment.registry.settings import declared
-from segment.sources.drawing import draw_sample, source_of, with_survey_weights
-from segment.sources.memory import Ranks
-from segment.trees.bin_search import FINE_BINS
+from segment.sources.drawing import source_of
 from segment.trees.fitting import Plan
 from segment.trees.model import Tree
-from segment.trees.record import Recipe, TreeRecord
+from segment.trees.recipes import grown_on
 
 
 @verb
@@ -35,6 +27,7 @@ def tree(
     grower: str | None = None,
     outcome: str | None = None,
     event: object = None,
+    versus: Literal["rest"] | None = None,
     weight: str | None = None,
     max_depth: int | None = None,
     min_parent: float | str = 100,
@@ -68,8 +61,10 @@ def tree(
         The kind of outcome: "classes", "amounts", "time", "treatment" or a plugin's. By default, the one that fits.
     event : optional
         The class of interest, by whose rate the segments are ranked.
+    versus : "rest", optional
+        Take all the target's other classes as one.
     exclude : str or list of str, optional
-        Columns to leave out.
+        Columns to leave out. Here and in other lists of columns, * stands for any text.
     nominal, ordinal, continuous : str or list of str, optional
         Columns whose level is declared, not inferred. `ordinal` may also map a column to its categories in order.
     frequency : str, optional
@@ -105,6 +100,9 @@ def tree(
         The scores of an ordinal target's classes; by default 1, 2, 3, ...
     seed : int, default 0
         Fixes the folds of cross-validation.
+    labels, title, unit : optional
+        A codebook, as a file or frame of column, value and label; the report's title; and a word such as "students"
+        for the cases.
     sheet, missing, decimal, date_order, separator, encoding, header_row, sample, unweighted : optional
         How the data is read; see `read`.
     **settings
@@ -120,10 +118,12 @@ def tree(
     >>> tree.nodes[0].split.test.column
     'first_term_gpa'
     """
-    given = stated(locals(), "target", "predictors", "event", "weight")
+    given = stated(locals(), "target", "predictors", "event", "versus", "weight")
     reading, levels = read_options(given), level_keywords(given)
-    plan, wanted = Plan.of(given, ["predictors", "event", "weight", *levels, *declared(ReadOptions)])
-    source, splitter = source_of(data, reading), plan.splitter.method
+    plan, wanted = Plan.of(
+        given, ["predictors", "event", "versus", "weight", "title", "unit", *levels, *declared(ReadOptions)]
+    )
+    source = source_of(data, reading)
     forced = None if force_first is None else source.table.resolve(force_first)
     plan = replace(plan, options=msgspec.structs.replace(plan.options, force_first=forced))
     roles = declare(
@@ -134,49 +134,8 @@ def tree(
         event=event,
         kept=forced,
         others=wanted.others,
+        versus=versus,
         **levels,
     )
-    as_in_spss = splitter.literal_weights(plan.splitter.settings) and not roles.others  # which has no such outcomes
-    roles, notes = (roles, []) if as_in_spss else with_survey_weights(source, roles)
-    title, by_bins = splitter.title or splitter.name, splitter.input == "rows" and not source.in_memory
-    if not source.in_memory and plan.options.prune is not None:
-        raise needs_rows("Pruning by cross-validation")
-    if by_bins:
-        if not (splitter.works_on_bins and splitter.batch):
-            raise needs_rows(title)
-        notes.append(
-            f"The data is lazy, so {title} searched up to {FINE_BINS} fine bins of each number, and kept no "
-            "surrogates: missing values go to the larger child."
-        )
-    rows, omissions = draw_sample(
-        source,
-        roles,
-        ranks=lambda _: Ranks(FINE_BINS if by_bins else plan.options.intervals),
-        requires=wanted.requirements,
-    )
-    if forced and forced not in rows.columns:
-        raise SegmentError(f"force_first names {forced!r}, which is not a predictor. Choose another column.")
-    chosen, passed_over = choose_event(rows, roles)
-    explained, rounded = wanted.choose(rows, chosen, roles, source.distinct, for_tree=True)
-    plan.check(explained)
-
-    grown, steps = plan.fit(counter := source.counter(rows, roles, explained.response()))
-    explained = explained.settled(grown.response, grown.totals[grown.leaves])
-    grown = grown.under(explained.response())
-    cautions = cautions_of(grown.response, lambda: counter.root_tables(plan.options.intervals))
-    omissions.remarks.extend([*cautions, *source.notes.values(), *leak_notes(rows)])
-    notes += rounded + passed_over + advice(rows.features)
-    if rows.weight is not None and not splitter.takes_weights:
-        notes.append(f"{title} chooses its splits without the case weights in {roles.weight}.")
-    record = TreeRecord(
-        Recipe.of(plan, roles, source.table.options, grown),
-        explained,
-        predictors=list(rows.columns.values()),
-        other_columns=[name for name in source.table.frame.columns if name not in grown.columns],
-        nodes=list(grown.nodes),
-        omissions=omissions,
-        predictions=Contents(frame=grown.predictions()),
-        notes=notes,
-        pruning=steps,
-    )
-    return Tree(record, source.table.path, rows if source.in_memory else None)
+    record, training = grown_on(source, plan, wanted, roles)
+    return Tree(record, source.table.path, training)

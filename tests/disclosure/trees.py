@@ -77,7 +77,7 @@ class TreeAudit(Audit):
             (r"Overall, the effect \D* is (#)\.", overall),
             (r"(?:Helped|No clear effect|Put off) \((#) of cases\).* the held-out effect is (.*)", self._held_out),
             (
-                r"On held-out rows, treating the half ranked highest gains (#) for every 100 \D* gains (#)\.",
+                r"On held-out rows, treating the half ranked highest \w+ (#) for every 100 \D* everyone \w+ (#)\.",
                 self._held_out,
             ),
             (r"On held-out rows, the tree tells \D* first (#) of the time; chance would give 50%\.", self._held_out),

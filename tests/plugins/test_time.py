@@ -279,3 +279,27 @@ def test_places_on_a_grid_are_those_of_a_binary_search():
     for grid in (np.arange(3000) / 365, np.sort(rng.lognormal(0, 3, 9000)), np.array([0.0])):
         values = np.append(rng.choice(grid, 40_000), rng.uniform(0, 2 * grid[-1], 5000))
         np.testing.assert_array_equal(places_on(grid, values), np.searchsorted(grid, values))
+
+
+@pytest.mark.parametrize("column", ["months", "left"])
+def test_stayers_left_blank_open_the_findings(column):
+    data = cohorts(0).with_columns(pl.when("left").then(column).alias(column))
+    assert f"have no value for {column}" in grow(data).page().opening[0]
+
+
+def test_a_horizon_in_another_unit_opens_the_findings():
+    assert "beyond every time" in grow(cohorts(0), horizon=365).page().opening[0]
+    assert "before the first event" in grow(cohorts(0), horizon=0.5).page().opening[0]
+    assert grow(cohorts(0), horizon=dt.timedelta(days=9)).stats["horizon"] == 9
+    in_years = cohorts(1).with_columns(pl.col("months") / 12)
+    assert (
+        "test rows: not watched" in grow(cohorts(0), horizon=24).validate(test=in_years).tables["segments"]["remark"][0]
+    )
+
+
+def test_a_chance_that_rests_on_a_few_is_flagged():
+    data = pl.DataFrame(
+        {"x": [0, 1] * 100 + [0], "months": [1] * 100 + [5] * 100 + [14], "left": [True] * 100 + [False] * 100 + [True]}
+    )
+    scores = grow(data, horizon=2).predict(data.head(2).with_columns(months=pl.Series([0, 13])), elapsed="months")
+    assert scores["p_true", "beyond_follow_up"].rows() == [(pytest.approx(100 / 201), False), (1, True)]

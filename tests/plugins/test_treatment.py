@@ -134,7 +134,7 @@ def test_max_leaves_pruning_steering_and_bins_follow_the_effect():
     for tree in (grow(data, max_leaves=2, **loose), grow(data, prune=True, **loose)):
         assert tree.tables["nodes"]["split_by"].drop_nulls().to_list() == ["column_1"]
     assert tree.competitors()["column"][0] == "column_1"
-    assert "the training effect" in str(tree.split(1, "column_2", cuts=[0]))
+    assert "the held-out effect" in str(tree.split(1, "column_2", cuts=[0]))
     bins = sg.discretize(data, target="y", event=True, treatment="called")
     assert [name for name, cuts in bins.cuts.items() if cuts] == ["column_1"]
 
@@ -189,3 +189,17 @@ def test_pairs_are_ranked_by_the_statistic_of_the_test(kind):
     cells = np.column_stack([cells, 0 * cells[:, 0]])
     pairs = np.stack([cells[:, 1:], cells[:, :-1]], axis=1)
     np.testing.assert_allclose(-test.similarity(cells[:, 1:], cells[:, :-1]), test.test(pairs).statistic, atol=1e-9)
+
+
+def test_a_verdict_needs_the_segment_s_own_rows_too():
+    for seed in range(5):
+        tree = grow(trial(seed), force_first="column_3", max_depth=1)
+        clear = tree.tables["segments"].join(tree.tables["verdicts"].filter(verdict="helped"), "node", how="semi")
+        assert (clear["high"] < 0).all()
+
+
+def test_a_guess_at_the_aim_is_always_stated():
+    assert "Helped means" in " ".join(grow(trial(0), max_depth=0).page().findings)
+    opposed = trial(0, extra=0.16, rows=8000)
+    assert grow(opposed).page().findings[0].startswith("Helped means")
+    assert grow(opposed, better="lower").page().findings[0].startswith("Helped (")
