@@ -15,7 +15,7 @@ class SegmentError(Exception):
     ...     sg.example("retension")
     ... except sg.SegmentError as error:
     ...     print(error)
-    There is no example 'retension'. Did you mean 'retention'? Choose from: retention.
+    There is no example 'retension'. Did you mean 'retention'? Choose from: ...
     """
 
 

@@ -212,6 +212,12 @@ class Chart(_Part):
     appendix: bool = False
     footer: tuple[str, Sequence[tuple[float, str]]] | None = None
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether its labels are so long that it needs the width of a page."""
+        labels = [text for series in self.series for text in (series.name, *series.x[:100]) if isinstance(text, str)]
+        return self.form != "heat" and max(map(len, labels), default=0) > 34
+
 
 @dataclass(frozen=True)
 class Box:

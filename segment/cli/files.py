@@ -1,11 +1,16 @@
-"""`segment inspect`."""
+"""Commands about files: `inspect` and `example`."""
+
+from pathlib import Path
 
 import polars as pl
 
+from segment.base.files import replacing
 from segment.base.page import Sheet
 from segment.base.wording import counted, shortened
 from segment.cli.arguments import Command, Given, Parser, add_levels, add_reading, with_orders
+from segment.cli.output import tell
 from segment.columns.inspection import inspect
+from segment.io.examples import example
 from segment.io.reading import load_table, read_options
 from segment.render.text import bullets, table_lines
 
@@ -28,4 +33,21 @@ def _inspect(given: Given) -> None:
         print("\nWhat needs a look", *bullets(notes), sep="\n")
 
 
-COMMANDS = [Command("inspect", "Show how a file is understood, and what needs a look.", _declare, _inspect)]
+def _declare_example(parser: Parser) -> None:
+    parser.operand("names", "Such as retention, enrolment, outreach, cohort-2024 or codebook.", nargs="+")
+
+
+def _example(given: Given) -> None:
+    for name, frame in {name: example(name) for name in given["names"]}.items():
+        if (path := Path(f"{name}.csv")).exists():
+            tell(f"Left {path} as it is.")
+            continue
+        with replacing(path) as draft:
+            frame.write_csv(draft)
+        tell(f"Wrote {path}, which is synthetic.")
+
+
+COMMANDS = [
+    Command("example", "Write synthetic data to try things on.", _declare_example, _example),
+    Command("inspect", "Show how a file is understood, and what needs a look.", _declare, _inspect),
+]

@@ -149,6 +149,8 @@ class Condition:
         first, last = (np.floor(self.low) + 1).item(), np.floor(self.high).item()
         if first > last or (math.isinf(first) and math.isinf(last)):
             return ""
+        if first > 100 and first % 100 == 1 and last > first:  # "over 5000" reads better than "5001 or more"
+            return ""
         if math.isinf(last):
             return f"{exact(first)} or more"
         if last == (least if math.isinf(first) else first):

@@ -285,7 +285,7 @@ def _page(
     table: Table, prepared: Prepared, label: str, target: int, top: Ints, candidates: Ints, distance: Floats
 ) -> Page:
     features, name = prepared.sample.features, label_of(table.frame[label][target])
-    columns, names = [feature.column.name for feature in features], table.frame[label].gather(top)
+    columns, names = [feature.column.title for feature in features], table.frame[label].gather(top)
     shares, (stability, variants) = _parts(prepared, target, top), _stability(prepared, target, top, candidates)
     present = np.array([~np.isnan(floats_of(f.take(np.append(top, target)))) for f in features], bool).reshape(
         -1, len(top) + 1
@@ -306,7 +306,7 @@ def _page(
         f"'Stability' is the share of {variants} measures and scalings that also put the peer in the top {len(top)}."
     )
     by_column = pl.DataFrame(
-        [names, *(pl.Series(column, part) for column, part in zip(columns, shares.T, strict=True))]
+        [names, *(pl.Series(f.column.name, part) for f, part in zip(features, shares.T, strict=True))]
     )
     heat = [
         Series(label_of(peer), columns[:_MOST_DRAWN], row[:_MOST_DRAWN].tolist())
@@ -351,7 +351,9 @@ def _page(
                 shown,
                 printed=True,
             ),
-            Sheet("parts", "Each column's part in each distance", by_column, percent=columns, appendix=True),
+            Sheet(
+                "parts", "Each column's part in each distance", by_column, percent=by_column.columns[1:], appendix=True
+            ),
         ]
     return Page(
         f"Peers of {name}",

@@ -61,7 +61,7 @@ def _styled(style: dict[Any, Any]) -> Iterator[None]:
 
 def figure_of(chart: Chart, titled: bool = True) -> Figure:
     with _styled(_STYLE):
-        figure = _Figure((_WIDTH, _height(chart)), layout="constrained")
+        figure = _Figure((_WIDTH * (2.2 if chart.is_wide else 1), _height(chart)), layout="constrained")
         axes = figure.add_subplot()
         if chart.series:
             _FORMS[chart.form](axes, chart)
@@ -79,7 +79,7 @@ def figure_of(chart: Chart, titled: bool = True) -> Figure:
 def _height(chart: Chart) -> float:
     if chart.form == "bars" and chart.series:
         lines = max((_wrapped(text).count("\n") + 1 for text in chart.series[0].x), default=1)
-        return max(1.7, 1.0 + max(0.22 * len(chart.series), 0.06 + 0.13 * lines) * len(chart.series[0].x))
+        return max(1.7, 1.0 + max(0.22 * len(chart.series), 0.06 + 0.16 * lines) * len(chart.series[0].x))
     rows = len(chart.series) if chart.form == "heat" else len(chart.y_ticks)
     return max(_HEIGHT, 1.2 + 0.15 * min(rows, _MOST_TICKS)) + 0.9 * bool(chart.x_ticks)
 
@@ -101,8 +101,8 @@ def _label(text: object) -> str:
     return shortened(printable(str(text)), 34)
 
 
-def _wrapped(text: object, width: int = 32) -> str:
-    return "\n".join(textwrap.wrap(shortened(printable(str(text)), 90), width))
+def _wrapped(text: object, width: int = 76) -> str:
+    return "\n".join(textwrap.wrap(shortened(printable(str(text)), 150), width))
 
 
 def _lines(axes: Axes, chart: Chart) -> None:
@@ -114,7 +114,7 @@ def _lines(axes: Axes, chart: Chart) -> None:
         colour = LINE if series.reference else series_colour(place)
         x = np.array(series.x, float)
         y = np.array(series.y, float)
-        style: dict[str, Any] = {"color": colour, "label": _wrapped(series.name, 64) or None}
+        style: dict[str, Any] = {"color": colour, "label": _wrapped(series.name, 150) or None}
         if series.reference:
             axes.plot(x, y, linestyle=":", linewidth=1.5, **style)
         elif (series.form or chart.form) == "points":
@@ -223,8 +223,7 @@ def _bars(axes: Axes, chart: Chart) -> None:
             axes.hlines(at, series.low, series.high, color=INK, linewidth=1.2)
     if chart.baseline:
         axes.axvline(chart.baseline[1], color=SERIES[1], linestyle="--", linewidth=1.2, label=_label(chart.baseline[0]))
-    labels = [_wrapped(name) for name in chart.series[0].x]
-    axes.set_yticks(places, labels, fontsize=8 if any("\n" in label for label in labels) else 10)
+    axes.set_yticks(places, [_wrapped(name) for name in chart.series[0].x])
     axes.set(
         ylim=(len(places) - 0.4, -0.6), xlabel=shortened(printable(chart.y_label), 50), ylabel=printable(chart.x_label)
     )

@@ -136,7 +136,9 @@ def _node(box: Box, sketch: Sketch, continues: bool) -> str:
     rows.append(_pair(f"<B>{label_text(label, 18)}</B>", f"<B>{label_text(value)}</B>"))
     small = '<FONT POINT-SIZE="9">{}</FONT>'.format
     rows += [_pair(small(label_text(label, 22)), small(label_text(value))) for label, value in others]
-    rows += [f'<TR><TD COLSPAN="2">{table}</TD></TR>' for table in _sketched(box.shares, sketch) if box.shares]
+    rows += [
+        f'<TR><TD COLSPAN="2">{table}</TD></TR>' for table in (_sketched(box.shares, sketch) if box.shares else ())
+    ]
     parts = [f'<TR><TD BGCOLOR="{tone_colour(box.tone)}">{_table(rows, 0, 0)}</TD></TR>']
     if box.split_by:
         figures = [", ".join(box.evidence[:-1]), box.evidence[-1]] if len(box.evidence) > 1 else list(box.evidence)

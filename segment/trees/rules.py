@@ -7,7 +7,7 @@ from segment.columns.divisions import Condition, branch
 from segment.trees.nodes import Structure
 
 Path = dict[str, Condition]
-_LABEL_LETTERS = 72
+_LABEL_LETTERS = 120
 
 
 def paths(tree: Structure, min_cell: float = 0) -> list[Path]:
@@ -29,17 +29,10 @@ def rule(path: Path, most: int | None = None) -> str:
 
 
 def short_rule(path: Path) -> str:
-    """For a chart. Each condition gets its share of the room, and the values come before the column's name."""
-    parts, room = [], _LABEL_LETTERS // max(len(path), 1) - 2
-    for condition in path.values():
-        values = shortened(condition.values(2), max(room - 10, 12))
-        parts.append(f"{_abridged(condition.column.title, max(room - len(values) - 1, 9))} {values}")
-    return ", ".join(parts) or "all rows"
-
-
-def _abridged(name: str, width: int) -> str:
-    """Long names mostly differ at their ends."""
-    return name if len(name) <= width else f"{name[: width // 3].rstrip()}…{name[width // 3 - width + 1 :].lstrip()}"
+    """For a chart: as many of the last conditions as fit, since those tell it from its neighbours."""
+    parts = [f"{condition.column.title} {condition.values(2)}" for condition in path.values()]
+    kept = next((parts[i:] for i in range(len(parts)) if len("; ".join(parts[i:])) <= _LABEL_LETTERS), parts[-1:])
+    return "… " * (len(kept) < len(parts)) + shortened("; ".join(kept), _LABEL_LETTERS) or "all rows"
 
 
 def inherited(tree: Structure, names: Mapping[int, str]) -> list[str | None]:

@@ -9,15 +9,18 @@ import numpy as np
 import polars as pl
 
 from segment.base.errors import SegmentError, unknown
+from segment.base.wording import percent
 from segment.columns.encoding import Feature
 from segment.columns.roles import Roles
 from segment.columns.sample import Sample
+from segment.columns.splits import values_of
 from segment.io.interpretation import interpret
 from segment.io.reading import Data, checked_reading, load_table, open_table
 from segment.io.table import ReadOptions, Table, with_rows
 from segment.sources.drawing import conform_sample, draw_sample
 from segment.trees.record import TreeRecord
 
+_MANY_UNPLACED = 0.02
 _OF_ONE_FILE = ("sheet", "header_row", "sample")
 
 
@@ -50,6 +53,17 @@ def other_rows(record: TreeRecord, data: Data, reading: dict[str, Any]) -> tuple
     columns = [tree.columns[name] for name in tree.used()]
     sample, left_out = conform_sample(filled, record.recipe.roles, outcome.setup.columns, columns, outcome.requirements)
     return Training(table, sample), left_out
+
+
+def unplaced(record: TreeRecord, sample: Sample) -> list[str]:
+    """A caution, if many of these rows belong in no segment."""
+    _, fell_back = record.structure().assign(values_of(sample.features), len(sample))
+    if (share := fell_back.mean()) < _MANY_UNPLACED:
+        return []
+    return [
+        f"{percent(share, 0)} of the rows have a value that the tree never saw, or a new blank, and were put with the "
+        "largest group. That distorts its figures; a tree grown on them too would not."
+    ]
 
 
 def with_surrogate_columns(record: TreeRecord, table: Table) -> tuple[Table, list[str]]:

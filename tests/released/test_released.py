@@ -39,7 +39,10 @@ def test_it_opens_whole(file, tmp_path):
     model.report(tmp_path / "report.xlsx")
     model.save(tmp_path / "again.json")
     frozen = json.loads(gzip.decompress(file.with_name("figures.gz").read_bytes()))[file.stem]
-    notes, was = frozen.pop("notes"), dict(values_of(frozen))
+    notes = frozen.pop("notes")
+    was = {
+        path: value for path, value in values_of(frozen) if not {"rule", "branches"} & set(path)
+    }  # those are wording
     for copy in (model, sg.load(tmp_path / "again.json")):
         now = dict(values_of(figures_of(copy)))
         assert {path: now[path] for path in was} == pytest.approx(was, nan_ok=True)

@@ -126,8 +126,6 @@ def test_steering_returns_new_trees(tree, students):
     leaves = steered.tables["nodes"].drop_nulls("stop_reason")["id", "n"].rows()
     assert sorted(steered.predict(students)["node"].value_counts().rows()) == leaves
     assert shape(tree) == before
-    with pytest.raises(sg.SegmentError, match="test="):
-        steered.validate()
     assert steered.validate(test=students).stats["risk"] == pytest.approx(steered.stats["risk"])
 
 

@@ -15,7 +15,7 @@ from segment.models.result import Result
 from segment.outcomes.masking import protected_counts
 from segment.outcomes.totals import Totals
 from segment.trees.tables import TreeTables
-from segment.trees.training import counts_these, other_rows
+from segment.trees.training import counts_these, other_rows, unplaced
 
 _Z = 1.959964
 _MOST_STEPS = 6
@@ -30,6 +30,7 @@ class Cohort(NamedTuple):
     variance: Floats
     size: float  # effective
     notes: list[str]
+    cautions: list[str]
 
     def spread(self, values: Floats) -> float:
         """The variance of their mean over the segments, from the luck of the shares."""
@@ -55,8 +56,11 @@ def _cohort(view: TreeTables, data: Data, reading: dict[str, Any], when: str) ->
         notes.append(
             f"{when} is the tree's own data, whose extreme segments would move towards the middle by chance alone."
         )
+    cautions = [f"{when}: {text}" for text in unplaced(view.record, sample)]
     share, size = response.size(totals) / response.size(totals).sum(), float(response.effective_n(every[:1])[0])
-    return Cohort(totals, share, response.estimate(totals), np.nan_to_num(((high - low) / 2 / _Z) ** 2), size, notes)
+    return Cohort(
+        totals, share, response.estimate(totals), np.nan_to_num(((high - low) / 2 / _Z) ** 2), size, notes, cautions
+    )
 
 
 def change(view: TreeTables, before: Data, after: Data, reading: dict[str, Any]) -> Result:
@@ -137,6 +141,7 @@ def change(view: TreeTables, before: Data, after: Data, reading: dict[str, Any])
             *new.notes,
             "Within is all that these segments do not account for; it need not be anyone's doing.",
         ],
+        cautions=[*old.cautions, *new.cautions],
     )
     return Result.of(page, stats)
 

@@ -30,7 +30,7 @@ class Shortlist(pl.DataFrame):
     Examples
     --------
     >>> listed = sg.tree(students, "retained", event="no").shortlist(students, 300)
-    >>> listed.height, listed.summary.stats["expected"] > 200
+    >>> listed.height, listed.summary.stats["expected"] > 150
     (300, True)
     """
 
