@@ -2,10 +2,8 @@
 
 import math
 
-import numpy as np
-
 import segment as sg
-from segment.plugin import Floats, GrownTree, Growth
+from segment.plugin import GrownTree, Growth, Subtrees
 
 _SPARE_LEVELS = 4  # beyond those of a balanced two-way tree
 
@@ -24,34 +22,8 @@ def grow(growth: Growth, settings: sg.Settings) -> GrownTree:
 
 
 def best_subtree(tree: GrownTree, most_leaves: int) -> GrownTree:
-    """The subtree of least deviance among those with at most so many leaves, by dynamic programming."""
+    """The subtree of least deviance among those with at most so many leaves."""
     if len(tree.leaves) <= most_leaves:
         return tree
-    own = tree.deviance
-    least: dict[int, Floats] = {}  # [k] is the least deviance of the node's subtree with exactly k leaves
-    given: dict[int, list[Floats]] = {}  # for each child in turn, the leaves that it gets out of each total
-    for number in reversed(range(len(own))):
-        best, given[number] = np.zeros(1), []
-        for child in tree.nodes[number].children:
-            best, share = _combine(best, least.pop(child), most_leaves)
-            given[number].append(share)
-        least[number] = np.concatenate([[np.inf, own[number]], best[2:]])
-    ends, waiting = [], [(0, int(least[0].argmin()))]
-    for number, leaves in waiting:
-        if leaves == 1:
-            ends.append(number)
-            continue
-        for child, share in reversed(list(zip(tree.nodes[number].children, given[number], strict=True))):
-            waiting.append((child, int(share[leaves])))
-            leaves -= int(share[leaves])
+    ends = Subtrees(tree, most_leaves).leaves(most_leaves)
     return tree.cut_back(ends, f"other splits are worth more (max_leaves {most_leaves})")
-
-
-def _combine(first: Floats, second: Floats, most: int) -> tuple[Floats, Floats]:
-    size = min(len(first) + len(second) - 1, most + 1)
-    best, share = np.full(size, np.inf), np.zeros(size)
-    for leaves in range(1, min(len(second), size)):
-        total = first[: size - leaves] + second[leaves]
-        better = np.flatnonzero(total < best[leaves : leaves + len(total)])
-        best[better + leaves], share[better + leaves] = total[better], leaves
-    return best, share

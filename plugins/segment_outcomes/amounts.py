@@ -13,6 +13,7 @@ from segment.plugin import (
     Floats,
     HeldOut,
     Ints,
+    Quality,
     Response,
     Segments,
     Terms,
@@ -33,6 +34,7 @@ class Amounts(Response):
     """
 
     centred = True
+    quality = Quality("R²")
     loss_name = "Mean squared error"
     strength_name = "Variance explained"
 

@@ -15,6 +15,7 @@ from segment.plugin import (
     Floats,
     HeldOut,
     Ints,
+    Quality,
     Ranking,
     Response,
     Segments,
@@ -50,6 +51,7 @@ class Classes(Response):
 
     measure = "rate"
     is_share = True
+    quality = Quality("AUC", "auc", 0.5)
 
     def __init__(self, setup: Setup, settings: ClassesSettings) -> None:
         super().__init__(setup, settings)

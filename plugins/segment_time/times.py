@@ -15,6 +15,7 @@ from segment.plugin import (
     Floats,
     HeldOut,
     Ints,
+    Quality,
     Response,
     Segments,
     Setup,
@@ -40,6 +41,7 @@ _TRACKS_THE_TIME = 0.55  # of the variance in expected events
 class Times(Response):
     measure = "rate"
     is_share = True
+    quality = Quality("concordance", "concordance", 0.5)
     loss_name = "Mean deviance"
     sketch = "curve"
     headings = MappingProxyType({"events": "Events ever", "median": "Median time"})

@@ -15,6 +15,7 @@ from segment.plugin import (
     Floats,
     HeldOut,
     Ints,
+    Quality,
     Response,
     Segments,
     Setup,
@@ -35,6 +36,7 @@ _GRID = np.linspace(0, 1, 101)
 class Effects(Response):
     measure = "effect"
     signed = True
+    quality = Quality("Qini area", "qini")
     quotes_held_out = True
     loss_name = "Squared error of the effect"
     strength_name = "Spread of the effect"

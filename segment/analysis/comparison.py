@@ -34,7 +34,7 @@ from segment.trees.fitting import Plan
 from segment.trees.folds import folds_of
 from segment.trees.options import TreeOptions
 
-METHODS = ("chaid", "cart", "logistic", "discriminant")
+METHODS = ("chaid", "cart", "distilled", "logistic", "discriminant")
 
 
 class Guess(NamedTuple):

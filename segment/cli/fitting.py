@@ -63,7 +63,8 @@ def add_method(
     names = listed(
         (entry.method.name for entry in current().entries(kind) if getattr(entry.method, "verb", None) == verb), "or"
     )
-    parser.flag("method", f"One of {names}. Default: {default}.", metavar="NAME")
+    others = ", or a grower such as distilled" * ("grower" in also)
+    parser.flag("method", f"One of {names}{others}. Default: {default}.", metavar="NAME")
     add_settings(parser, shared)
     add_methods(parser, (kind, *also), verb)
 

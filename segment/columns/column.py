@@ -90,6 +90,7 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         @cache  # most spellings are known exactly, and then this is not needed
         def loose() -> dict[str, int]:
             found = {text: position[name] for text, name in yes_no_spellings(self.categories).items()}
+            found |= {self._key(word): position[name] for name, word in self.labels.items() if not as_code(word)}
             keys = {(self._key(text), code) for text, code in known.items()}
             uses = Counter(key for key, _ in keys)
             return found | {key: code for key, code in keys if uses[key] == 1}
@@ -111,7 +112,8 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
         """The code of a category that the user has named."""
         code = self.matcher()(label_of(value))
         if code >= len(self.categories):
-            raise unknown(what, label_of(value), self.categories, f" in {self.name!r}")
+            choices = (f"{name} ({self.labels[name]})" if name in self.labels else name for name in self.categories)
+            raise unknown(what, label_of(value), choices, f" in {self.name!r}")
         return code
 
     def typed_categories(self) -> pl.Series:

@@ -179,6 +179,18 @@ def named_groups(column: Column, child: Ints, children: int) -> tuple[tuple[str,
     """Each child's categories, given each category's child or -1.
 
     An ordinal category that is absent from the node joins the next one up, as in SPSS.
+
+    Parameters
+    ----------
+    column : Column
+        One with categories.
+    child, children : array, int
+        An entry for each category; and how many groups to make.
+
+    Examples
+    --------
+    >>> plugin.named_groups(plugin.Column("x", "nominal", "text", ("a", "b", "c")), np.array([1, -1, 0]), 2)
+    (('c',), ('a',))
     """
     if column.level == "ordinal" and (present := np.flatnonzero(child >= 0)).size:
         child = child[present[np.minimum(np.searchsorted(present, np.arange(len(child))), len(present) - 1)]]

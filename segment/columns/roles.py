@@ -39,6 +39,7 @@ class Roles(msgspec.Struct, frozen=True, omit_defaults=True):
     versus_rest: bool = False  # the target's other classes are one
     kept: tuple[str, ...] = ()  # named in some other setting, and so never set aside
     others: dict[str, str] = {}  # the columns in the roles that an outcome declares
+    by_pattern: tuple[str, ...] = ()  # those `columns` that only a * named, and so may yet be set aside
 
     @property
     def outcome(self) -> dict[str, str]:
@@ -56,18 +57,23 @@ class Roles(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def resolve_names(table: Table, names: Names, taken: Collection[str | None] = ()) -> tuple[str, ...]:
     """Column names from one name, a list, or a list typed with commas. A * stands for any text."""
+    return tuple(dict.fromkeys(c for name in _one_by_one(table, names) for c in _matching(table, name, taken)))
+
+
+def _one_by_one(table: Table, names: Names) -> list[Any]:
     if names is None:
-        return ()
-    found = []
-    for name in [names] if isinstance(names, str) or not isinstance(names, Iterable) else names:
-        parts = [name] if table.match(name) else [part.strip() for part in str(name).split(",")]
-        found += [column for part in parts for column in _matching(table, part, taken)]
-    return tuple(dict.fromkeys(found))
+        return []
+    given = [names] if isinstance(names, str) or not isinstance(names, Iterable) else names
+    return [part for name in given for part in ([name] if table.match(name) else map(str.strip, str(name).split(",")))]
+
+
+def _is_pattern(table: Table, name: Any) -> bool:
+    return "*" in str(name) and not table.match(name)
 
 
 def _matching(table: Table, name: Any, taken: Collection[str | None]) -> list[str]:
     """A pattern passes over the columns that have another role."""
-    if "*" not in str(name) or table.match(name):
+    if not _is_pattern(table, name):
         return [table.resolve(name)]
     pattern = str(name).lower().replace("[", "[[]").replace("?", "[?]")
     if not (found := [column for column in table.frame.columns if fnmatchcase(column.lower(), pattern)]):
@@ -112,7 +118,8 @@ def declare(
     target, frequency, weight = (None if name is None else table.resolve(name) for name in (target, frequency, weight))
     by_role = {role: table.resolve(name) for role, name in (others or {}).items()}
     taken = [target, frequency or table.weight, weight, *by_role.values()]
-    chosen = None if columns is None else resolve_names(table, columns, taken)
+    typed = _one_by_one(table, columns)
+    chosen = None if columns is None else resolve_names(table, typed, taken)
     if table.weight and frequency is None and weight != table.weight:
         frequency = table.weight
         if frequency == target or frequency in (chosen or ()):
@@ -123,6 +130,8 @@ def declare(
         if special.count(name) > 1 or name in (chosen or ()):
             raise SegmentError(f"{name!r} has two roles. A target, a weight and a predictor must be different columns.")
     roles = Roles(target, chosen, resolve_names(table, exclude, taken), levels, orders, frequency, weight)
+    outright = {table.resolve(name) for name in typed if not _is_pattern(table, name)}
+    roles = msgspec.structs.replace(roles, by_pattern=tuple(name for name in chosen or () if name not in outright))
     event, named = None if event is None else label_of(event), {role.name: name for role, name in by_role.items()}
     return msgspec.structs.replace(
         roles, event=event, kept=resolve_names(table, kept), others=named, versus_rest=bool(versus)

@@ -9,7 +9,20 @@ _CLOCK_STEPS = (86_400.0, 3_600.0, 60.0, 1.0)
 
 
 def roundest(low: float, high: float, near: float, kind: str = "number") -> float:
-    """The number in [low, high) with the fewest digits and, of those, the nearest to `near`."""
+    """The number in [low, high) with the fewest digits and, of those, the nearest to `near`.
+
+    Parameters
+    ----------
+    low, high, near : float
+        On the column's scale.
+    kind : str, optional
+        The column's, so that dates and times fall on whole days, hours or minutes.
+
+    Examples
+    --------
+    >>> plugin.roundest(1870, 2140, near=1900)
+    2000.0
+    """
     if math.isinf(low) or math.isinf(high):
         return _beside_infinity(low, high)
     if low <= 0 < high:

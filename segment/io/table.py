@@ -119,7 +119,9 @@ class Table:
         return alike[0] if len(alike) == 1 else None
 
     def resolve(self, name: object) -> str:
-        found = self.match(name)
+        """A column may also be called by its label."""
+        labelled = (c for c, reading in self.readings.items() if reading.label == name != "" and c in self.frame)
+        found = self.match(name) or next(labelled, None)
         if found is None:
             raise unknown("column", name, self.frame.columns, f" in {self.name}")
         return found

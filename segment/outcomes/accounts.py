@@ -31,6 +31,10 @@ class HeldOut(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         Of a test sample: each node's sums, about the root's centre.
     found_again : list
         The share of regrown trees that set much the same cases apart.
+    own_rows : bool
+        The test sample is the tree's training data.
+    sizes, ceiling : list of (int, float), float or None
+        The held-out quality of a tree of each number of segments; and that of boosting, if asked for.
 
     Examples
     --------
@@ -50,11 +54,37 @@ class HeldOut(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     notes: list[str] = []
     cells: list[list[float]] = []
     found_again: list[float] = []
+    own_rows: bool = False
+    sizes: list[tuple[int, float]] = []
+    ceiling: float | None = None
 
     @property
     def method(self) -> str:
         """How the rows were held out, in words."""
         return f"{self.folds}-fold cross-validation" if self.folds else "a test sample"
+
+
+class Quality(NamedTuple):
+    """The one held-out figure by which trees of different sizes are compared. More is better.
+
+    Parameters
+    ----------
+    name : str
+        In prose.
+    figure : str, optional
+        Its key in what `Response.assess` returns. By default it is the share of the loss that the tree removes.
+    chance : float, optional
+        What a lone root scores.
+
+    Examples
+    --------
+    >>> plugin.Quality("AUC", "auc", 0.5).chance
+    0.5
+    """
+
+    name: str
+    figure: str = ""
+    chance: float = 0
 
 
 class Segments(NamedTuple):

@@ -18,7 +18,7 @@ from segment.base.page import Sketch
 from segment.base.tabulating import frame_of
 from segment.base.wording import figure, percent
 from segment.columns.column import Column
-from segment.outcomes.accounts import Account, HeldOut, Segments
+from segment.outcomes.accounts import Account, HeldOut, Quality, Segments
 from segment.outcomes.totals import Terms, Totals
 from segment.registry.association import Association, Significance
 from segment.registry.configured import located
@@ -91,6 +91,8 @@ class Response(ABC):
         then validated before it is shown or saved.
     loss_name, loss_is_share : str, bool
         How the mean loss is labelled and shown.
+    quality : Quality
+        What the curve against the number of segments shows.
     sketch : {"parts", "scale", "bars", "curve"}
         How the shares from `boxes` are drawn: as the parts of one bar, unordered or in order; a bar each; or heights.
     headings : mapping of str to str
@@ -117,6 +119,7 @@ class Response(ABC):
     quotes_held_out = False
     loss_name = "Mean loss"
     loss_is_share = False
+    quality = Quality("share of loss removed")
     sketch: Sketch = "parts"
     headings: Mapping[str, str] = MappingProxyType({})
     name: str

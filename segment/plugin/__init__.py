@@ -19,6 +19,8 @@ from segment.binning.record import ColumnBins as ColumnBins
 from segment.clustering.record import NearestCentre as NearestCentre
 from segment.columns.column import Column as Column
 from segment.columns.divisions import Test as Test
+from segment.columns.divisions import named_groups as named_groups
+from segment.columns.rounding import roundest as roundest
 from segment.columns.splits import Split as Split
 from segment.io.spelling import MISSING_IN_NUMBERS as MISSING_IN_NUMBERS
 from segment.io.spelling import MISSING_IN_TEXT as MISSING_IN_TEXT
@@ -27,6 +29,7 @@ from segment.io.spelling import yes_no_spellings as yes_no_spellings
 from segment.io.writing import free_names as free_names
 from segment.outcomes.accounts import Account as Account
 from segment.outcomes.accounts import HeldOut as HeldOut
+from segment.outcomes.accounts import Quality as Quality
 from segment.outcomes.accounts import Segments as Segments
 from segment.outcomes.classification import classification_measures as classification_measures
 from segment.outcomes.classification import classification_sheet as classification_sheet
@@ -56,3 +59,4 @@ from segment.trees.growth import Growth as Growth
 from segment.trees.nodes import GrownTree as GrownTree
 from segment.trees.nodes import Node as Node
 from segment.trees.nodes import Structure as Structure
+from segment.trees.subtrees import Subtrees as Subtrees

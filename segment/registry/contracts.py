@@ -8,7 +8,7 @@ from segment.base.arrays import Floats, Ints
 from segment.base.errors import SegmentError
 from segment.registry.inputs import CountTables, Level
 from segment.registry.proposals import Proposal, Stop, SurrogateProposal
-from segment.registry.rows import LevelRows
+from segment.registry.rows import LevelRows, Predictor
 from segment.registry.settings import Settings
 
 _RESERVED_ROLES = ("target", "weight", "frequency", "centre", "event", "method", "outcome", "grower", "sample", "seed")
@@ -277,6 +277,11 @@ class Grower(Method):
         As for every method; see `segment.registry.contracts.Method`.
     title : str
         The method's name in prose.
+    defaults : mapping
+        Its own defaults for `max_leaves`, `max_depth`, `min_parent` or `min_child`.
+    ceiling : callable, optional
+        (Growth, the `Predictor`s of new rows, settings) -> a black box's amount for each row, or its probability of
+        each class; None if it cannot be fitted. `validate(ceiling=True)` compares any tree with it.
 
     Examples
     --------
@@ -290,6 +295,8 @@ class Grower(Method):
 
     outcomes: tuple[str, ...] | None = None
     title: str = ""
+    defaults: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    ceiling: Callable[[Any, Sequence[Predictor], Any], Floats | None] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -216,9 +216,15 @@ def _bars(axes: Axes, chart: Chart) -> None:
     places, thickness = np.arange(len(chart.series[0].x)), 0.72 / len(chart.series)
     for i, (series, colour) in enumerate(zip(chart.series, cycle(SERIES))):
         at = places + (i - (len(chart.series) - 1) / 2) * thickness
-        axes.barh(
-            at, series.y, thickness, series.start or 0, color=colour, alpha=0.85, label=_label(series.name) or None
+        colours = [SERIES[int(step < 0)] for step in series.y] if series.start else colour  # a waterfall's falls
+        bars = axes.barh(
+            at, series.y, thickness, series.start or 0, color=colours, alpha=0.85, label=_label(series.name) or None
         )
+        if series.start:
+            axes.bar_label(bars, [f"{step:+z,.{0 if abs(step) >= 100 else 2}f}" for step in series.y], padding=3)
+            axes.use_sticky_edges = False
+            axes.margins(x=0.14)
+            axes.axvline(0, color=INK, linewidth=0.8)
         if len(series.low):
             axes.hlines(at, series.low, series.high, color=INK, linewidth=1.2)
     if chart.baseline:

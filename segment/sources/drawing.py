@@ -209,7 +209,7 @@ def _predictors(
     taken = {*roles.outcome.values(), *roles.weights, *roles.exclude}
     candidates = (*(source.frame.columns if roles.columns is None else roles.columns), *roles.kept)
     names = [name for name in dict.fromkeys(candidates) if name not in taken]
-    named = {*(roles.columns or ()), *roles.levels, *roles.kept}
+    named = {*(roles.columns or ())} - {*roles.by_pattern} | {*roles.levels, *roles.kept}
     # Unique values are categories in a table of counts, but identifiers among a file's weighted respondents.
     of_counts = census.cases.sum() > 2 * census.rows.sum() and roles.frequency != source.table.weight
 

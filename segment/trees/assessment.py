@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
@@ -15,6 +15,7 @@ from segment.outcomes.accounts import HeldOut
 from segment.trees.decisions.fairness import group_findings, group_sheets, group_tables
 from segment.trees.presentation import page_of, segment_sheet, splits_sheet, validation_notes
 from segment.trees.record import TreeRecord
+from segment.trees.size_showing import size_findings, size_parts, size_table
 from segment.trees.tables import TreeTables
 
 
@@ -56,6 +57,7 @@ class Validation(Model):
         held_out = self._held_out
         stats: dict[str, Any] = {"risk": held_out.risk, "risk_se": held_out.risk_se, "n": held_out.n}
         stats |= {"folds": held_out.folds, "baseline_risk": held_out.baseline_risk}
+        stats |= {} if held_out.ceiling is None else {"ceiling": held_out.ceiling}
         return stats | dict(TreeTables(self._record).held_out_account.stats)
 
     def _tables(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
@@ -63,6 +65,7 @@ class Validation(Model):
         return {
             "segments": view.segments,
             "splits": view.splits,
+            "sizes": partial(size_table, view),
             **group_tables(view),
             **view.held_out_account.table_makers(),
         }
@@ -76,9 +79,9 @@ class Validation(Model):
             f"Validation of the {page.title}",
             f"{(view.tested or view.mask).size(0) if min_cell else count(round(held_out.n, 6))} cases"
             + f"{f' weighted by {weight}' if weight else ''}, by {held_out.method}",
-            [*group_findings(view), *account.findings],
+            [*group_findings(view), *account.findings, *size_findings(view)],
             page.figures,
-            parts=[*(sheet for sheet in sheets if sheet.frame.height), *account.shown],
+            parts=[*(sheet for sheet in sheets if sheet.frame.height), *account.shown, *size_parts(view)],
             notes=validation_notes(view),
             settings=page.settings,
             cautions=page.cautions,

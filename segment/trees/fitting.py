@@ -29,10 +29,12 @@ class Plan:
     def of(cls, given: Mapping[str, Any], also: Iterable[str] = ()) -> tuple["Plan", OutcomeKeywords]:
         """`method` names a splitter or a grower. `also` names the verb's other keywords, for an error message."""
         given = {name: _plain(name, value) for name, value in given.items()}
-        options = taken(TreeOptions, given)
-        method, grower, outcome = given.pop("method"), given.pop("grower", None), OutcomeKeywords(given, for_tree=True)
-        if grower is None and any(entry.method.name == method for entry in current().entries("grower")):
+        method, grower = given.pop("method"), given.pop("grower", None)
+        defaults = {entry.method.name: getattr(entry.method, "defaults", {}) for entry in current().entries("grower")}
+        if grower is None and method in defaults:
             method, grower = "chaid", method
+        given |= {name: value for name, value in defaults.get(grower, {}).items() if given.get(name) is None}
+        options, outcome = taken(TreeOptions, given), OutcomeKeywords(given, for_tree=True)
         chosen = settings_for(Grower, grower or default_grower(options), given)
         splitter = configure(Splitter, method, given, [*declared(TreeOptions), *outcome.names, *chosen.values(), *also])
         return cls(splitter, chosen, options), outcome

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import msgspec
 
+from segment.base.wording import counted
 from segment.columns.sample import Sample
 from segment.columns.splits import values_of
 from segment.outcomes.choosing import rooted
@@ -27,7 +28,10 @@ def grown_below(record: TreeRecord, sample: Sample, number: int, levels: int) ->
         list(tree.nodes),
         next(r for n, r, _ in tree.walk(values_of(sample.features), len(sample)) if n == number),
     )
-    _graft(nodes, number, _subtree(record, sample.take(rows), levels, None))
+    below = _subtree(record, sample.take(rows), levels, None)
+    reached = Stop(f"{counted(levels, 'level')} below the node that was grown")
+    ends = [msgspec.structs.replace(n, stop=reached) if n.depth == levels else n for n in below.nodes]
+    _graft(nodes, number, below.with_nodes(ends))
     nodes[number] = msgspec.structs.replace(nodes[number], levels=levels)
     return tree.with_nodes(nodes)
 

@@ -58,8 +58,10 @@ class Growth:
         The predictors, in order.
     task : Task
         With `min_child` in cases, and the `seed`.
-    max_depth, max_leaves : int or None
+    max_depth, max_leaves, force_first : optional
         As the user gave them.
+    min_parent : float
+        In cases.
 
     Examples
     --------
@@ -77,6 +79,7 @@ class Growth:
         quotas = tuple((columns, in_cases(size, counter.sample)) for columns, size in task.quotas)
         self.task = replace(task, min_child=least, quotas=quotas, seed=options.seed)
         self.columns, self.max_depth, self.max_leaves = counter.sample.columns, options.max_depth, options.max_leaves
+        self.min_parent, self.force_first = in_cases(options.min_parent, counter.sample), options.force_first
 
     def default(self) -> GrownTree:
         """The tree that the same call would have given without `grower=`."""
@@ -95,10 +98,11 @@ class Growth:
         search = RowSearch(self._in_memory(), self._splitter, self.task)
         return search.level([np.arange(len(self._counter.sample))])
 
-    def tree_of(self, root: Branch | None) -> GrownTree:
-        """The tree that asks these questions. Rows that a test cannot place go to its largest child.
+    def tree_of(self, root: Branch | None, reason: str = "a leaf") -> GrownTree:
+        """The tree that asks these questions, with a `reason` for its leaves.
 
-        A branch that would break the user's `max_depth`, `min_parent` or `min_child` becomes a leaf, and says so.
+        Rows that a test cannot place go to its largest child. A branch that would break the user's `max_depth`,
+        `min_parent` or `min_child` becomes a leaf, and says so.
         """
         counter, start = self._in_memory(), self._start()
         nodes, level = [Node(None, 0, start.root)], {0: (start.members, root)}
@@ -119,7 +123,7 @@ class Growth:
             children = with_children(nodes, choices, divisions, self._grower)
             level = {number: (rows, child) for (number, rows), child in zip(children.items(), below, strict=True)}
         ended = [
-            node if node.split or node.stop else Node(node.parent, node.depth, node.outcome, stop=Stop("a leaf"))
+            node if node.split or node.stop else Node(node.parent, node.depth, node.outcome, stop=Stop(reason))
             for node in nodes
         ]
         return GrownTree(ended, self.columns, start.response)
@@ -127,7 +131,7 @@ class Growth:
     def _limit_broken(self, node: Node, division: Division) -> str | None:
         if self.max_depth is not None and node.depth >= self.max_depth:
             return "max_depth"
-        if node.outcome.n < in_cases(self._options.min_parent, self._counter.sample):
+        if node.outcome.n < self.min_parent:
             return "min_parent"
         return "min_child" if min(summary.n for _, summary in division.children) < self.task.min_child else None
 

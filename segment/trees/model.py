@@ -30,8 +30,9 @@ from segment.trees.recipes import regrown
 from segment.trees.record import TreeRecord
 from segment.trees.refreshing import refreshed
 from segment.trees.scoring import ScoringTree
+from segment.trees.sizes import Sizes, ceiling_of
 from segment.trees.tables import TreeTables
-from segment.trees.training import Training, other_rows, training_of
+from segment.trees.training import Training, counts_these, other_rows, training_of
 from segment.trees.validation import cross_validate, on_test_sample
 
 
@@ -63,17 +64,20 @@ class Tree(ScoringTree):
         by: str | Iterable[str] | Mapping[str, Any] | None = None,
         cutoff: float | None = None,
         top: float | str | None = None,
+        ceiling: bool = False,
         **reading: Any,
     ) -> Validation:
         """Held-out figures: by regrowing the tree without each of `folds` (10) parts, or by scoring a `test` sample.
 
         `by` names columns whose groups are compared, or maps numbers to their cuts. Cases are flagged from a `cutoff`,
-        or else are the `top` share (20%) or number. The tree keeps the result, and shows it from then on. Further
-        keywords are those of `read`, for `test`.
+        or else are the `top` share (20%) or number. `ceiling` also cross-validates boosting, to show what segments
+        give up. The tree keeps the result, and shows it from then on. Further keywords are those of `read`, for `test`.
         """
         record, tree = self._record, self._record.grown()
         if test is not None and folds is not None:
             raise SegmentError("Give either folds= or test=, not both.")
+        if test is not None and ceiling:
+            raise SegmentError("ceiling= (--ceiling) is found by cross-validation. Leave it out, or leave test= out.")
         if by is None and (cutoff is not None or top is not None):
             raise SegmentError("cutoff= and top= are for comparing groups. Name their column with by= (--by).")
         if test is None:
@@ -83,11 +87,15 @@ class Tree(ScoringTree):
         if test is None:
             folds = int(min(FOLDS, max(2, sample.cases))) if folds is None else folds
             seed = record.recipe.options.seed if seed is None else checked(TreeOptions, {"seed": seed}).seed
-            held_out = cross_validate(tree, sample, self._refit, folds, seed, audit.add)
+            plan = record.recipe.plan()
+            best = ceiling_of(plan, tree.response, sample, folds, seed) if ceiling else None
+            held_out = cross_validate(tree, sample, self._refit, folds, seed, audit.add, Sizes(tree, plan))
+            held_out = msgspec.structs.replace(held_out, ceiling=best)
         else:
             notes = [f"Left out {counted(n, 'test row')} with {reason}." for reason, n in left_out.items()]
             notes += [f"In the test sample, {note}" for feature in sample.features for note in feature.notes]
             held_out = on_test_sample(tree, sample, rows.table.notes + notes)
+            held_out = msgspec.structs.replace(held_out, own_rows=counts_these(record, sample))
             audit.add(tree, sample)
         self._record = msgspec.structs.replace(record, held_out=held_out, groups=audit.result())
         return Validation(self._record, self._source)._like(self)
@@ -158,7 +166,12 @@ class Tree(ScoringTree):
         if name not in training.sample.columns:
             training, added = training.with_predictors([name], roles), [*added, name]
         tree = steering.split_by_hand(self._record.grown(), self._grower(training), node, name, cuts, groups)
-        return self._edited(tree, f"split node {node} by {name}", training, added=added)
+        return self._edited(
+            tree,
+            f"split node {node} by {name}{' (not a predictor elsewhere)' * (name in added)}",
+            training,
+            added=added,
+        )
 
     def grow(self, node: int, *, max_depth: int | None = None, data: Data = None) -> "Tree":
         """A tree in which the method has grown this node, for `max_depth` levels or else to the usual depth."""

@@ -15,10 +15,14 @@ from segment.outcomes.ranking import stability_verdict
 from segment.trees.decisions.fairness import group_findings, group_sheets
 from segment.trees.diagram import diagram_of
 from segment.trees.grafting import kept_nodes
+from segment.trees.size_showing import size_findings, size_parts
 from segment.trees.tables import TreeTables
 
 _LEFT_OUT = {"left_out": "What", "reason": "Why"}
 _MOST_BARS = 25
+_OWN_ROWS = (
+    "The test sample is the tree's own data, so nothing here is held out. Cross-validate, or test on other rows."
+)
 
 
 def page_of(view: TreeTables) -> Page:
@@ -29,11 +33,14 @@ def page_of(view: TreeTables) -> Page:
     settings |= {role: name for role in ("frequency", "weight") if (name := getattr(recipe.roles, role))}
     settings |= msgspec.to_builtins(recipe.options) | record.outcome.settings | recipe.grower.settings
     settings |= {"max_depth": recipe.depth_limit} if recipe.depth_limit else {}
+    by_splitter = recipe.title.lower() != recipe.grower.name or any(node.evidence for node in tree.nodes)
     settings |= (
-        recipe.splitter.settings
-        | msgspec.to_builtins(recipe.reading)
-        | {"labels": None, "versus": "rest" if recipe.roles.versus_rest else None}
+        recipe.splitter.settings if by_splitter else {"method": recipe.grower.name, "grower": None, "intervals": None}
     )
+    settings |= msgspec.to_builtins(recipe.reading) | {
+        "labels": None,
+        "versus": "rest" if recipe.roles.versus_rest else None,
+    }
     own_charts = [part for part in view.account.shown if isinstance(part, Chart)]
     own_sheets = [part for part in view.account.shown if isinstance(part, Sheet)]
     return Page(
@@ -42,17 +49,29 @@ def page_of(view: TreeTables) -> Page:
         findings(view),
         _figures(view),
         diagram_of(view),
-        [segment_sheet(view), *group_sheets(view), *own_charts, *_charts(view), *own_sheets, *_other_sheets(view)],
+        [
+            segment_sheet(view),
+            *group_sheets(view),
+            *own_charts,
+            *_charts(view),
+            *size_parts(view),
+            *own_sheets,
+            *_other_sheets(view),
+        ],
         _notes(view),
         record.omissions.reading,
         settings,
-        record.omissions.cautions,
+        record.omissions.cautions + [_OWN_ROWS] * bool(view.held_out and view.held_out.own_rows),
     )
 
 
 def findings(view: TreeTables) -> list[str]:
     tree, response, estimates = view.tree, view.response, view.mask.estimates(0)
-    found = [*view.account.findings, *([] if view.mask.hidden[0] else [response.overall(estimates[0])])]
+    found = [
+        *view.record.findings,
+        *view.account.findings,
+        *([] if view.mask.hidden[0] else [response.overall(estimates[0])]),
+    ]
     if len(tree.nodes) == 1:
         stop = tree.nodes[0].stop
         return [*found, f"No segments were found: {stop.reason if stop else ''}."]
@@ -69,7 +88,14 @@ def findings(view: TreeTables) -> list[str]:
             f"{which} is {estimates[leaf]}, in the {view.mask.size(leaf)} cases {view.described(leaf)} "
             f"(node {leaf}{'; ' * bool(remark)}{remark})."
         )
-    return [*found, *_most_telling(view), *view.held_out_account.findings, *group_findings(view), *_hints(view)]
+    return [
+        *found,
+        *_most_telling(view),
+        *view.held_out_account.findings,
+        *size_findings(view),
+        *group_findings(view),
+        *_hints(view),
+    ]
 
 
 def _hints(view: TreeTables) -> list[str]:
@@ -200,7 +226,7 @@ def _notes(view: TreeTables) -> list[str]:
     if any(step.by_deviance for step in record.pruning):
         notes.append("It was pruned by deviance, since by misclassification no split is worth keeping.")
     if record.edits:
-        notes.append(f"Changed by hand: {'; '.join(record.edits)}.")
+        notes.append(f"Changed by hand, with nodes as numbered at the time: {'; '.join(record.edits)}.")
     if view.held_out is None:
         return [*notes, "All figures are training figures, which flatter a tree; validate it for held-out ones."]
     return [

@@ -8,6 +8,7 @@ import msgspec
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError
 from segment.base.wording import listed
+from segment.columns.encoding import conform
 from segment.columns.leakage import leak_notes
 from segment.columns.roles import Roles, advice
 from segment.columns.sample import choose_event
@@ -22,6 +23,7 @@ from segment.trees.fitting import Plan
 from segment.trees.record import Recipe, TreeRecord
 from segment.trees.rules import carried_over
 from segment.trees.training import Training, reading_for
+from segment.trees.validation import found_again
 
 
 def grown_on(source: Source, plan: Plan, wanted: OutcomeKeywords, roles: Roles) -> tuple[TreeRecord, Training | None]:
@@ -88,7 +90,25 @@ def regrown(old: TreeRecord, data: Data, reading: dict[str, Any]) -> tuple[TreeR
         f"No longer predictors: {listed(sorted(gone := before - after - set(old.added)), most=20)}.": gone,
     }
     names = carried_over(old.names, old.structure(), new.structure())
-    return msgspec.structs.replace(new, names=names, notes=new.notes + [n for n in notes if notes[n]]), training
+    changes = {"notes": new.notes + [n for n in notes if notes[n]], "findings": _compared(old, new, training)}
+    return msgspec.structs.replace(new, names=names, **changes), training
+
+
+def _compared(old: TreeRecord, new: TreeRecord, training: Training | None) -> list[str]:
+    before, after = old.structure(), new.structure()
+    if training is None or len(before.nodes) == 1 or not all(map(training.table.match, before.used())):
+        return []
+    rows = training.table if training.sample.rows is None else training.table.take(training.sample.rows)
+    as_before = replace(training.sample, features=[conform(before.columns[c], rows, True) for c in before.used()])
+    same = found_again(before, after, as_before, training.sample)
+    found = [
+        f"Of the earlier tree's {len(before.leaves):,} segments, this one finds {same:,} again, with much the same "
+        "cases."
+    ]
+    was, now = (
+        tree.columns[split.test.column].title if (split := tree.nodes[0].split) else "" for tree in (before, after)
+    )
+    return found + [f"The first split was by {was}, and is now by {now}."] * (now not in ("", was))
 
 
 def _in(table: Table, roles: Roles) -> Roles:

@@ -67,6 +67,7 @@ class TreeRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
     omissions: Omissions
     predictions: Contents | None = None  # a frame with a row for each node, so that scoring needs no plugin
     notes: list[str] = []
+    findings: list[str] = []  # on how it differs from the tree that it was regrown from
     edits: list[str] = []  # changes made by hand
     pruning: list[Step] = []
     held_out: HeldOut | None = None
@@ -113,7 +114,7 @@ class TreeRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
 
     def with_tree(self, tree: GrownTree, **changes: Any) -> "TreeRecord":
         changes |= {"nodes": list(tree.nodes), "predictors": list(tree.columns.values()), "held_out": None}
-        changes |= {"groups": None, "names": carried_over(self.names, self.structure(), tree)}
+        changes |= {"groups": None, "findings": [], "names": carried_over(self.names, self.structure(), tree)}
         return msgspec.structs.replace(self, predictions=Contents(frame=tree.predictions()), **changes)
 
     def for_saving(self) -> "TreeRecord":

@@ -15,7 +15,7 @@ from segment.outcomes.choosing import rooted
 from segment.registry.proposals import Stop
 from segment.trees.nodes import Node
 from segment.trees.record import TreeRecord
-from segment.trees.training import Training, other_rows, unplaced, with_unused_predictors
+from segment.trees.training import Training, other_rows, unplaced_in, with_unused_predictors
 
 _A_TRACE = 1e-12  # of a case
 
@@ -49,7 +49,7 @@ def refreshed(old: TreeRecord, data: Data, reading: dict[str, Any]) -> tuple[Tre
         "estimate."
     ] * bool(empty)
     omissions = Omissions(left_out, [], [*rows.table.all_notes([]), *(n for f in sample.features for n in f.notes)])
-    omissions.remarks.extend(Note(text, "unplaced", severity="caution") for text in unplaced(old, sample))
+    omissions.remarks.extend(Note(text, "unplaced_in", severity="caution") for text in unplaced_in(old, sample))
     others = [name for name in rows.table.frame.columns if name not in tree.columns]
     changes = {"omissions": omissions, "notes": notes, "other_columns": others, "pruning": [], "refreshed": True}
     record = old.with_tree(tree, outcome=outcome, added=[name for name in old.added if name in tree.columns], **changes)

@@ -8,8 +8,10 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from segment.base.arrays import Flags
 from segment.base.errors import SegmentError, unknown
-from segment.base.wording import percent
+from segment.base.notes import Note
+from segment.base.wording import listed, percent
 from segment.columns.encoding import Feature
 from segment.columns.roles import Roles
 from segment.columns.sample import Sample
@@ -55,15 +57,21 @@ def other_rows(record: TreeRecord, data: Data, reading: dict[str, Any]) -> tuple
     return Training(table, sample), left_out
 
 
-def unplaced(record: TreeRecord, sample: Sample) -> list[str]:
-    """A caution, if many of these rows belong in no segment."""
-    _, fell_back = record.structure().assign(values_of(sample.features), len(sample))
+def unplaced(fell_back: Flags, notes: Iterable[Note]) -> list[str]:
+    """A caution, if many rows belong in no segment."""
     if (share := fell_back.mean()) < _MANY_UNPLACED:
         return []
+    columns = listed(dict.fromkeys(note.column for note in notes if note.column), "or", most=6)
     return [
-        f"{percent(share, 0)} of the rows have a value that the tree never saw, or a new blank, and were put with the "
-        "largest group. That distorts its figures; a tree grown on them too would not."
+        f"{percent(share, 0)} of the rows have a value{f' of {columns}' * bool(columns)} that the tree never saw, or "
+        "a new blank, and were put "
+        "with the largest group. That distorts its figures. Check the coding, or grow a tree on these rows too."
     ]
+
+
+def unplaced_in(record: TreeRecord, sample: Sample) -> list[str]:
+    _, fell_back = record.structure().assign(values_of(sample.features), len(sample))
+    return unplaced(fell_back, [note for feature in sample.features for note in feature.notes])
 
 
 def with_surrogate_columns(record: TreeRecord, table: Table) -> tuple[Table, list[str]]:
@@ -93,7 +101,10 @@ def training_of(record: TreeRecord, data: Data) -> Training:
         sample, _ = draw_sample(table, roles, requires=record.outcome.requirements)
         found = Training(table, sample).with_predictors(record.added, roles)
     if not counts_these(record, found.sample):
-        raise SegmentError(f"The tree was not grown on {found.table.name}. Give its training data, or use test=.")
+        raise SegmentError(
+            f"The tree was not grown on {found.table.name}. Give its training data; to validate it on other rows, use "
+            "test=."
+        )
     return found
 
 

@@ -12,7 +12,8 @@ from segment.columns.splits import values_of
 from segment.outcomes.accounts import HeldOut
 from segment.outcomes.totals import Totals
 from segment.trees.folds import folds_of
-from segment.trees.nodes import GrownTree
+from segment.trees.nodes import GrownTree, Structure
+from segment.trees.sizes import Sizes
 
 _SAME_PLACE = 0.5  # the share of their rows that two nodes must have in common
 _SAME_SEGMENT = 0.75  # Hennig's (2007) overlap for a stable cluster
@@ -29,7 +30,8 @@ def cross_validate(
     refit: Callable[[Sample], GrownTree],
     folds: int,
     seed: int,
-    watch: Callable[[GrownTree, Sample], None] = lambda regrown, held_out: None,
+    watch: Callable[[GrownTree, Sample], None],
+    sizes: Sizes,
 ) -> HeldOut:
     """Regrow the tree without each fold, and score the fold.
 
@@ -42,13 +44,14 @@ def cross_validate(
     for training, held_out in with_progress(folds_of(sample, folds, seed), "Validating: fold", folds):
         watch(regrown := refit(training), held_out)
         trials.append((regrown, actual := regrown.totals_on(held_out, centre)))
+        sizes.add(regrown, actual, training, held_out)
         shared = _shared_cases(tree, regrown, training)
         lent = shared[:, regrown.leaves] / shared[0, regrown.leaves]
         cases, cells = cases + lent @ actual.n[regrown.leaves], cells + lent @ actual.cells[regrown.leaves]
         splits, segments = splits + _recurs(tree, regrown, shared), segments + _set_apart(shared[:, regrown.leaves])
     recurrence = [n / len(trials) if node.split else None for n, node in zip(splits.tolist(), tree.nodes, strict=True)]
-    own, found_again = Totals(cases, cells, np.full(len(cases), centre)), (segments / len(trials)).tolist()
-    return _pooled(tree, trials, own, folds, recurrence=recurrence, found_again=found_again)
+    own, again = Totals(cases, cells, np.full(len(cases), centre)), (segments / len(trials)).tolist()
+    return _pooled(tree, trials, own, folds, recurrence=recurrence, found_again=again, sizes=sizes.result())
 
 
 def _set_apart(shared: Floats) -> Floats:
@@ -58,13 +61,20 @@ def _set_apart(shared: Floats) -> Floats:
     return np.asarray((both > 0) & (both >= _SAME_SEGMENT * (shared.sum(1) + theirs - both)), float)
 
 
-def _shared_cases(tree: GrownTree, other: GrownTree, sample: Sample) -> Floats:
+def _shared_cases(tree: Structure, other: Structure, sample: Sample, as_other_reads_it: Sample | None = None) -> Floats:
     """The cases that each node of one tree shares with each node of another."""
-    values = values_of(sample.features)
-    first, second = (grown.assign(values, len(sample))[0].astype(np.intp) for grown in (tree, other))
+    first, second = (
+        grown.assign(values_of(rows.features), len(rows))[0].astype(np.intp)
+        for grown, rows in ((tree, sample), (other, as_other_reads_it or sample))
+    )
     size = len(tree.nodes) * len(other.nodes)
     shared = tally(first * len(other.nodes) + second, size, sample.frequency).reshape(len(tree.nodes), -1)
     return other.summed_upwards(tree.summed_upwards(shared).T).T
+
+
+def found_again(old: Structure, new: Structure, as_old_reads_it: Sample, sample: Sample) -> int:
+    """How many of the old tree's segments the new one also sets apart."""
+    return int(_set_apart(_shared_cases(old, new, as_old_reads_it, sample)[:, new.leaves])[old.leaves].sum())
 
 
 def _recurs(tree: GrownTree, other: GrownTree, shared: Floats) -> Floats:

@@ -30,8 +30,8 @@ def tree(
     versus: Literal["rest"] | None = None,
     weight: str | None = None,
     max_depth: int | None = None,
-    min_parent: float | str = 100,
-    min_child: float | str = 50,
+    min_parent: float | str | None = None,
+    min_child: float | str | None = None,
     max_leaves: int | None = None,
     intervals: int = 10,
     force_first: str | None = None,
@@ -54,7 +54,7 @@ def tree(
     predictors : str or list of str, optional
         The columns to split by. By default, every other usable column.
     method : str, default "chaid"
-        The splitter: "chaid", "exhaustive_chaid", "cart", "quest", or another that `methods` lists.
+        "chaid", "exhaustive_chaid", "cart", "quest", "distilled", or another that `methods` lists.
     grower : str, optional
         How the tree is built from splits: "greedy", or "best_subtree", which is the default given `max_leaves`.
     outcome : str, optional
@@ -79,10 +79,11 @@ def tree(
         the aim, and the fewest cases of each arm in a node.
     max_depth : int, optional
         Levels below the root. By default 3 for CHAID and 5 for CART and QUEST, or deeper given `max_leaves`.
-    min_parent, min_child : float, default 100 and 50
-        The fewest cases that may be split, and the fewest in a node: a count, or a share below 1.
+    min_parent, min_child : float, optional
+        The fewest cases that may be split, and the fewest in a node: a count, or a share below 1. By default 100 and
+        50, or 50 and 25 in a distilled tree.
     max_leaves : int, optional
-        Find the best tree of at most this many segments.
+        Find the best tree of at most this many segments. A distilled tree has 8 by default.
     intervals : int, default 10
         The bins that a number is cut into, for methods like CHAID.
     force_first : str, optional
@@ -99,7 +100,7 @@ def tree(
     scores : dict, optional
         The scores of an ordinal target's classes; by default 1, 2, 3, ...
     seed : int, default 0
-        Fixes the folds of cross-validation.
+        Fixes the folds of cross-validation, and a distilled tree's teacher.
     labels, title, unit : optional
         A codebook, as a file or frame of column, value and label; the report's title; and a word such as "students"
         for the cases.

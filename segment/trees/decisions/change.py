@@ -15,7 +15,7 @@ from segment.models.result import Result
 from segment.outcomes.masking import protected_counts
 from segment.outcomes.totals import Totals
 from segment.trees.tables import TreeTables
-from segment.trees.training import counts_these, other_rows, unplaced
+from segment.trees.training import counts_these, other_rows, unplaced_in
 
 _Z = 1.959964
 _MOST_STEPS = 6
@@ -56,7 +56,7 @@ def _cohort(view: TreeTables, data: Data, reading: dict[str, Any], when: str) ->
         notes.append(
             f"{when} is the tree's own data, whose extreme segments would move towards the middle by chance alone."
         )
-    cautions = [f"{when}: {text}" for text in unplaced(view.record, sample)]
+    cautions = [f"{when}: {text}" for text in unplaced_in(view.record, sample)]
     share, size = response.size(totals) / response.size(totals).sum(), float(response.effective_n(every[:1])[0])
     return Cohort(
         totals, share, response.estimate(totals), np.nan_to_num(((high - low) / 2 / _Z) ** 2), size, notes, cautions
@@ -110,11 +110,12 @@ def change(view: TreeTables, before: Data, after: Data, reading: dict[str, Any])
         shown,
         n_before="Cases before",
         n_after="after",
-        within_low="95% from",
+        within_low="Within, 95% from",
         within_high="to",
         **{f"{measure}_after": "after"},
     )
     about = "Mix is what its change in size added to the whole, and within what the change in its own figure added."
+    about += " Both are in percentage points." * view.response.is_share
     sheet = Sheet("segments", "Segments", frame, about, shares, headings, printed=True)
     behind = [n for c in (old, new) for n in protected_counts(view.response, c.totals)]
     totals = Sheet(

@@ -208,7 +208,7 @@ def group_findings(view: TreeTables) -> list[str]:
                 f"but {_spelt(view, b[name])} where it is {b['group']}."
             )
         elif pairs:
-            found.append(f"By {column}, no group is clearly reached less than another.")
+            found.append(_no_clear_gap(view, f"Flagging {groups['rule']} reaches", whom, column, rows, name))
         wider = NormalDist().inv_cdf(1 - 0.025 / max(own.height, 1)) / 1.96
         for row in own.drop_nulls("low").iter_rows(named=True) if response.is_rate else ():
             rate = row[response.measure]
@@ -219,3 +219,16 @@ def group_findings(view: TreeTables) -> list[str]:
                     f"{response.label} is {_spelt(view, rate)}."
                 )
     return found
+
+
+def _no_clear_gap(view: TreeTables, opening: str, whom: str, column: Any, rows: list[dict[str, Any]], name: str) -> str:
+    """`rows` are the groups, from the most reached to the least."""
+    most, least = rows[0], rows[-1]
+    if not most[name]:
+        return f"{opening} none of {whom}, so it tells nothing of {column}. Flag more."
+    if most[name] - least[name] <= _WORTH_SAYING:
+        return f"{opening} much the same share of {whom} in each group of {column}."
+    return (
+        f"{opening} {_spelt(view, most[name])} of {whom} where {column} is {most['group']}, and "
+        f"{_spelt(view, least[name])} where it is {least['group']}. There are too few to tell that from chance."
+    )

@@ -28,14 +28,16 @@ def payoff(scored: Scored, value: Any, cost: Any, saved: Any) -> Result:
         raise SegmentError(
             f"No row of {scored.table.name} has a value, a cost and a prediction. Check {value!r} and {cost!r}."
         )
-    n, at_risk, spent = (
+    n, at_risk, expected, spent = (
         np.bincount(scored.leaf[usable], (cases * each)[usable], len(view.estimate))
-        for each in (1, chance * worth, price)
+        for each in (1, chance * worth, scored.expected * worth, price)
     )
     net = saved * at_risk - spent
     order = np.flatnonzero(n)[np.argsort(-net[n > 0] / n[n > 0], kind="stable")]
-    n, at_risk, spent, net = (each[order] for each in (n, at_risk, spent, net))
+    n, at_risk, expected, spent, net = (each[order] for each in (n, at_risk, expected, spent, net))
     figures = frame_of(n=whole_counts("n", n.astype(float)), at_risk=at_risk, cost=spent, net=net, cum_net=net.cumsum())
+    if checked := scored.basis == "held-out" and not response.signed:
+        figures = figures.hstack(frame_of(held_out_net=saved * expected - spent))
     if not response.signed:
         figures = figures.hstack(frame_of(break_even=np.divide(spent, at_risk, where=at_risk > 0, out=n * np.nan)))
     frame = view.identities(order).hstack(figures).with_columns(offer=pl.Series(net > 0))
@@ -44,10 +46,13 @@ def payoff(scored: Scored, value: Any, cost: Any, saved: Any) -> Result:
     everyone = f"would {'return' if net.sum() >= 0 else 'lose'} {figure(abs(net.sum()))}"
     stake = "to be gained" if response.signed else "at risk"
     findings = [f"The offer pays in no segment. Making it to everyone {everyone}."]
+    to_expect = float(figures["held_out_net"][:paying].sum()) if checked else best
     if paying:
+        basis = f", by the held-out {response.label}s ({figure(best)} by those of training, which flatter)" * checked
         findings = [
-            f"Make the offer to {counted(float(n[:paying].sum()), 'case')} in {counted(paying, 'segment')}, for a net "
-            f"return of {figure(best)} on {figure(spent[:paying].sum())} spent."
+            f"{'Make the offer' if to_expect > 0 else 'The offer may not pay. At best, make it'} to "
+            f"{counted(float(n[:paying].sum()), 'case')} in {counted(paying, 'segment')}, for a net "
+            f"return of {figure(to_expect)} on {figure(spent[:paying].sum())} spent{basis}."
         ]
     if 0 < paying < len(order):
         last = int(order[paying - 1])
@@ -58,6 +63,7 @@ def payoff(scored: Scored, value: Any, cost: Any, saved: Any) -> Result:
             "assumption; a segment pays if it keeps more than its break-even share."
         )
     own = {"at_risk": f"Value {stake}", "cum_net": "Net so far", "break_even": "Break-even"}
+    own |= {"held_out_net": "Net, held out"}
     sheet = Sheet(
         "segments",
         "Segments, by net return for each case",
@@ -78,7 +84,7 @@ def payoff(scored: Scored, value: Any, cost: Any, saved: Any) -> Result:
         "Stop at the top of the curve.",
     )
     basis = scored.basis if response.signed else "training"
-    notes = [f"It rests on the tree's {basis} {response.label}s of {response.subject}.", *scored.notes]
+    notes = [f"Segments are chosen by the tree's {basis} {response.label}s of {response.subject}.", *scored.notes]
     notes += (
         [f"Left out {counted(lost, 'row')} with no value, cost or prediction."]
         if (lost := int((~usable).sum()))
@@ -91,10 +97,14 @@ def payoff(scored: Scored, value: Any, cost: Any, saved: Any) -> Result:
         [*findings[:1], *map(sheet.backs, findings[1:])],
         parts=[sheet.resting_on(behind), chart.resting_on(behind)],
         notes=notes,
+        cautions=scored.cautions
+        + ["No value= (--value) or cost= was given, so each case is worth 1 and the offer is free."]
+        * ((value, cost) == (1, 0)),
         settings={"value": value, "cost": cost, "saved": None if response.signed else saved},
     )
     stats = {
         "net": best,
+        "expected_net": to_expect,
         "offers": float(n[:paying].sum()),
         "at_risk": float(at_risk.sum()),
         "net_of_all": float(net.sum()),

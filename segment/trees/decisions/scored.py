@@ -3,14 +3,15 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from segment.base.arrays import Floats, Ints
 from segment.base.errors import SegmentError
-from segment.io.spelling import as_code
+from segment.io.numbers import parse_numbers
 from segment.io.table import Table
 from segment.sources.scoring import Scores
 from segment.trees.tables import TreeTables
-from segment.trees.training import column_of
+from segment.trees.training import column_of, unplaced
 
 
 class Scored(NamedTuple):
@@ -49,10 +50,14 @@ class Scored(NamedTuple):
             f"Rows with {what}: {n:,}." for name, what in flags.items() if name in frame and (n := frame[name].sum())
         ]
 
+    @property
+    def cautions(self) -> list[str]:
+        return unplaced(self.scores.frame["fallback"].to_numpy(), self.scores.notes)
+
     def numbers(self, keyword: str, given: Any) -> Floats:
         """From a column's name, or one number for every row."""
-        if not self.table.match(given) and as_code(str(given)) is not None:
-            return np.full(self.table.frame.height, float(given))
+        if not self.table.match(given) and (typed := parse_numbers(pl.Series([str(given)]), ".").values[0]) is not None:
+            return np.full(self.table.frame.height, float(typed))
         feature = column_of(self.table, given, self.view.record)
         if feature.column.kind == "text":
             raise SegmentError(

@@ -84,6 +84,7 @@ def shortlist(scored: Scored, n: int, then_by: str | None, seed: int) -> Shortli
         findings,
         parts=[_by_segment(scored, rows)],
         notes=notes,
+        cautions=scored.cautions,
     )
     listed.summary, listed._chosen, listed._added = Result.of(page, stats | {"n": len(rows)}, table.path), rows, added
     return listed
@@ -149,5 +150,7 @@ def _by_segment(scored: Scored, rows: Ints) -> Sheet:
     headings = headings_for(
         frame.columns, n="Of", **{view.measure: f"{scored.basis.capitalize()} {view.response.label}"}
     )
-    sheet = Sheet("segments", "Who is on the list", frame, "", view.response.shares, headings, printed=True)
+    about = f"The order is that of the training {view.response.label}s. The held-out ones may disagree."
+    about *= scored.basis == "held-out"
+    sheet = Sheet("segments", "Who is on the list", frame, about, view.response.shares, headings, printed=True)
     return sheet.resting_on([*listed, *present, *protected_counts(view.response, view.tree.totals[order])])
