@@ -9,7 +9,7 @@ import numpy as np
 from segment.plugin import Column, Flags, Floats, Ints, Predictor, Test, named_groups, roundest
 
 _INTERVALS = 48
-_MOST_CATEGORIES = 250  # the teacher takes no more than 255
+_MOST_CATEGORIES = 250  # so that a bin's number fits in a byte
 
 
 class Bins(NamedTuple):
@@ -54,12 +54,14 @@ class Bins(NamedTuple):
                 return Test(name, missing=missing), first
             below, within = places[first[places] & (places < self.size - 1)].max(), above.min()
             cuts = self.cuts[below:within].tolist()  # the node has no row between them, so any would do
-            return Test(
-                name, cuts=(min(cuts, key=lambda cut: len(f"{cut:e}".split("e")[0].rstrip("0"))),), missing=missing
-            ), first
+            return Test(name, cuts=(min(cuts, key=_digits),), missing=missing), first
         held = np.bincount(values[~np.isnan(values)].astype(np.intp), minlength=len(self.of_category)) > 0
         child = np.where(held, ~first[self.of_category], -1)
         return Test(name, groups=named_groups(self.column, child, child.max() + 1), missing=missing), first
+
+
+def _digits(cut: float) -> int:
+    return len(f"{cut:e}".partition("e")[0].rstrip("0"))
 
 
 def binned(bins: Sequence[Bins], predictors: Sequence[Predictor], rows: Ints) -> Ints:

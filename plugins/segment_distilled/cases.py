@@ -36,7 +36,8 @@ def cases_of(rows: sg.LevelRows, columns: Iterable[Column]) -> Cases:
     counts = np.maximum(frequency.round(), 1).astype(np.int64)
     taught_as = _pooled(np.bincount(rows.outcome, counts, rows.task.classes)) if rows.task.classes else np.zeros(0, int)
     outcome = taught_as[rows.outcome] if rows.task.classes else rows.outcome
-    strata = [np.flatnonzero(outcome == each) for each in np.unique(taught_as)] or [np.arange(len(outcome))]
+    order = _by_content(rows, weight)
+    strata = [order[outcome[order] == each] for each in np.unique(taught_as)] or [order]
     drawn, stands_for, room = [], [], _MOST_CASES
     for done, members in enumerate(sorted(strata, key=lambda members: counts[members].sum())):
         ends = counts[members].cumsum()
@@ -48,6 +49,15 @@ def cases_of(rows: sg.LevelRows, columns: Iterable[Column]) -> Cases:
     bins = [Bins.of(column, own.values[taken]) for column, own in zip(columns, rows.predictors, strict=True)]
     table, weight = binned(bins, rows.predictors, taken), weight[taken] * frequency[taken] / counts[taken]
     return Cases(bins, table, outcome[taken], np.concatenate(stands_for), weight / weight.mean(), taught_as)
+
+
+def _by_content(rows: sg.LevelRows, weight: Floats) -> Ints:
+    """An order that owes nothing to the file's, so that sorting the file cannot change the tree."""
+    key = np.zeros(len(weight), np.uint64)
+    for values in (*(own.values for own in rows.predictors), rows.outcome):
+        key = (key ^ np.fmin(values + 0.0, np.inf).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+        key ^= key >> np.uint64(32)
+    return key.argsort() if rows.weight is None else np.lexsort([weight, key])
 
 
 def _pooled(sizes: Floats | Ints) -> Ints:

@@ -62,8 +62,13 @@ def ceiling(growth: Growth, new: Sequence[Predictor], settings: sg.Settings) -> 
     if not cases.classes:
         return np.asarray(scores[:, 0])
     logs = np.column_stack([np.zeros(len(scores)), scores])[:, -cases.classes :]
-    odds = np.exp(logs - logs.max(1, keepdims=True)) * cases.stands_for[np.unique(cases.outcome, return_index=True)[1]]
+    odds = np.exp(logs - logs.max(1, keepdims=True)) * _stands_for(cases)
     return np.asarray(odds / odds.sum(1, keepdims=True) / np.bincount(cases.taught_as))[:, cases.taught_as]
+
+
+def _stands_for(cases: Cases) -> Ints:
+    """By class."""
+    return cases.stands_for[np.unique(cases.outcome, return_index=True)[1]]
 
 
 def _nothing_to_learn(cases: Cases) -> str | None:
@@ -75,8 +80,10 @@ def _nothing_to_learn(cases: Cases) -> str | None:
 
 
 def _figures(cases: Cases, scores: Floats) -> Floats:
-    """Of several classes, each counts by its share, or else the rarest would steer the tree."""
+    """Near-certain cases and rare classes count for less: their log-odds differ widely, and to little purpose."""
     weight = cases.weight * cases.stands_for
+    if cases.classes == 2:
+        weight = weight / np.cosh(np.clip(scores[:, 0] + np.log(_stands_for(cases)) @ [-1, 1], -20, 20) / 2)
     if cases.classes > 2:
         shares = np.bincount(cases.outcome, weight) / weight.sum()
         scores = (scores - (scores @ shares)[:, None]) * np.sqrt(shares)

@@ -1,6 +1,11 @@
 """The `segment` command."""
 
 import gc
+import signal
+import sys
+from _thread import interrupt_main
+from threading import Timer
+from typing import Any
 
 
 def start() -> int:
@@ -13,6 +18,16 @@ def start() -> int:
     gc.freeze()
     gc.set_threshold(50_000)  # numba and matplotlib are still to be imported
     gc.enable()
+    sys.unraisablehook = _interrupt_again
     status = main()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.freeze()  # which spares the interpreter a last search as it ends
     return status
+
+
+def _interrupt_again(unraisable: Any) -> None:
+    """Python drops a Ctrl-C that comes while it is closing a generator."""
+    if unraisable.exc_type is KeyboardInterrupt:
+        Timer(0.05, interrupt_main).start()
+    else:
+        sys.__unraisablehook__(unraisable)

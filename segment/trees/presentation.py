@@ -226,7 +226,8 @@ def _notes(view: TreeTables) -> list[str]:
     if any(step.by_deviance for step in record.pruning):
         notes.append("It was pruned by deviance, since by misclassification no split is worth keeping.")
     if record.edits:
-        notes.append(f"Changed by hand, with nodes as numbered at the time: {'; '.join(record.edits)}.")
+        notes.append(f"Changed by hand: {'; '.join(record.edits)}.")
+        notes += ["Each change gives its node's number at the time."] * (len(record.edits) > 1)
     if view.held_out is None:
         return [*notes, "All figures are training figures, which flatter a tree; validate it for held-out ones."]
     return [

@@ -100,6 +100,7 @@ def real_trees(package, name, target, rows):
 METHODS = [
     tree("CHAID", LIGHTGBM),
     tree("Exhaustive CHAID", LIGHTGBM, method="exhaustive_chaid"),
+    tree("Distilled", Peer(f"{SKLEARN}, boosting", "sklearn_boosting"), method="distilled", max_leaves=20),
     tree("CART", method="cart"),
     tree("QUEST", method="quest"),
     tree("Time tree", Peer("scikit-survival", "survival_tree", most_rows=20_000), table=stays, time="days", event=1),
@@ -157,6 +158,7 @@ SHAPES = [
     *real_trees("ggplot2", "diamonds", "cut", 53_940),
     tree("CHAID beside the CHAID package", Peer("CHAID", "chaid_package"), (4_000,)),
     tree("CHAID, very many rows", LIGHTGBM, (10_000_000,)),
+    tree("Distilled, very many rows", None, (2_000_000,), method="distilled"),
     tree("CHAID, 500 columns", LIGHTGBM, (20_000,), partial(students, text=250, numbers=250)),
     tree("CHAID, a 1,000-level column", TREE, (100_000,), partial(students, levels=(1000, *range(2, 11)))),
     tree("CHAID, 20 classes, 30% blank", TREE, (100_000,), partial(students, classes=20, blanks=0.3), nominal="y"),

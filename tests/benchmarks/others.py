@@ -32,6 +32,21 @@ def validate(folder):
     return tree.validate, lambda: cross_val_score(peer, peers.coded(data), data["y"], cv=10, n_jobs=-1)
 
 
+def decide(folder, step):
+    data = students(200_000)
+    tree = sg.tree(data, "y")
+    tree.validate()
+    steps = {
+        "shortlist": partial(tree.shortlist, data, 1000),
+        "payoff": partial(tree.payoff, data, value=9000, cost=400, saved=0.2),
+        "change": partial(tree.change, data[:100_000], data[100_000:]),
+        "groups": partial(tree.validate, by=data.columns[0]),
+        "ceiling": partial(tree.validate, ceiling=True),
+        "refresh": partial(tree.refresh, data),
+    }
+    return steps[step], None
+
+
 def whole(folder, verb, **keywords):
     return partial(getattr(sg, verb), students(50_000), **keywords), None
 
@@ -77,6 +92,12 @@ OTHERS = {  # name -> (the race, the peer's name)
     "Read 20,000 rows of Excel": (partial(read, rows=20_000, suffix="xlsx"), "polars"),
     "Inspect 50,000 rows": (partial(whole, verb="inspect"), ""),
     "Validate CHAID in 10 folds, 50,000 rows": (validate, "scikit-learn"),
+    "Decide: validate by groups, 200,000 rows": (partial(decide, step="groups"), ""),
+    "Decide: validate with a ceiling, 200,000 rows": (partial(decide, step="ceiling"), ""),
+    "Decide: shortlist from 200,000 rows": (partial(decide, step="shortlist"), ""),
+    "Decide: payoff for 200,000 rows": (partial(decide, step="payoff"), ""),
+    "Decide: change between cohorts of 100,000 rows": (partial(decide, step="change"), ""),
+    "Decide: refresh on 200,000 rows": (partial(decide, step="refresh"), ""),
     "Compare the classifiers in 10 folds, 50,000 rows": (partial(whole, verb="compare", target="y"), ""),
     "Lazy CHAID, 10 million rows of Parquet": (partial(lazy_fit, millions=10), ""),
     "Lazy CHAID, 100 million rows of Parquet": (partial(lazy_fit, millions=100), ""),

@@ -41,6 +41,13 @@ def sklearn_tree(frame, depth=5):
     return tree(max_depth=depth, min_samples_split=100, min_samples_leaf=50).fit(coded(frame), outcome(frame))
 
 
+def sklearn_boosting(frame):
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    model = HistGradientBoostingClassifier(categorical_features=text_places(frame), early_stopping=False)
+    return model.fit(coded(frame), outcome(frame))
+
+
 def lightgbm_tree(frame):
     import lightgbm
 

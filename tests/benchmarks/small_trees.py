@@ -9,7 +9,7 @@ from sklearn import ensemble, metrics, model_selection, tree
 
 import segment as sg
 
-# (package, table, target, event, columns left out). The search and the teacher were tuned on the first four.
+# (package, table, target, event, columns left out). The search and the teacher were tuned on the first six.
 CLASSES = [
     ("modeldata", "wa_churn", "churn", "Yes", []),
     ("modeldata", "attrition", "Attrition", "Yes", []),
@@ -21,6 +21,8 @@ CLASSES = [
     ("AER", "HealthInsurance", "insurance", "no", []),
     ("ISLR", "Caravan", "Purchase", "Yes", []),
     ("openintro", "email", "spam", "1", ["time"]),
+    ("Ecdat", "Benefits", "ui", "no", []),
+    ("carData", "CES11", "abortion", "Yes", ["id"]),
 ]
 AMOUNTS = [
     ("modeldata", "ames", "Sale_Price", None, []),
@@ -59,11 +61,23 @@ def print_row(name, figures):
     print(f"| {name} | {' | '.join(pairs)} |", flush=True)
 
 
+def split_share(effect, amounts=False, runs=200):
+    """Of synthetic tables with 1,000 rows and 8 numbers, the share that are split."""
+    found = []
+    for rng in map(np.random.default_rng, range(runs)):
+        x = rng.normal(size=(1000, 8))
+        y = rng.lognormal(size=1000) if amounts else rng.random(1000) < 0.2 + effect * (x[:, 0] > 0)
+        found.append(len(sg.tree(pl.DataFrame(x).with_columns(y=y), "y", method="distilled", max_leaves=2).nodes) > 1)
+    return f"{np.mean(found):.1%}"
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", sg.SegmentWarning)
-    for title, sets in (("tuned", CLASSES[:4]), ("not tuned", CLASSES[4:]), ("R²", AMOUNTS)):
+    for title, sets in (("tuned", CLASSES[:6]), ("not tuned", CLASSES[6:]), ("R²", AMOUNTS)):
         rows = []
         for each in sets:
             rows.append(np.mean(list(qualities(*each)), axis=0))
             print_row(f"{each[1]} ({each[0]})", rows[-1])
         print_row(f"**Mean, {title}**", np.mean(rows, axis=0))
+    print("Noise is split:", split_share(0), "for classes,", split_share(0, amounts=True), "for skewed amounts")
+    print("A difference is found:", split_share(0.1), "at 10 points,", split_share(0.15), "at 15")

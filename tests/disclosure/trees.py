@@ -15,10 +15,10 @@ _SILENT = r"not split further|pruned\D*|a leaf"
 class TreeAudit(Audit):
     titles: ClassVar = {name.title(): name for name in ("segments", "gains", "splits", "predictors", "importance")}
     titles |= {"All nodes": "nodes", "Classification": "classification"}
-    titles |= {"Surrogates": "surrogates", "Pruning": "pruning", "Who is helped": "verdicts"}
+    titles |= {"Surrogates": "surrogates", "Pruning": "pruning", "Who is helped": "verdicts", "Quality": "sizes"}
     headings: ClassVar = {"id": "node", "adjusted_p": "p_adjusted", "p": "p_adjusted", "found_again": "recurrence"}
     headings |= {"training_cases": "n", "test_cases": "held_out_n"}
-    charts = ("gains", "lift", "roc", "importance", "segments", "qini")
+    charts = ("gains", "lift", "roc", "importance", "segments", "qini", "sizes")
 
     def __init__(self, case):
         super().__init__(case)
@@ -54,6 +54,9 @@ class TreeAudit(Audit):
     def _derived(self, *texts):
         for text in texts:
             self.system.derived(self.training.cells(), text)
+
+    def _table_sizes(self, row, above):
+        self._held_out(*list(row.values())[1:])
 
     def _held_out(self, *texts):
         for text in texts:

@@ -138,3 +138,18 @@ def test_a_name_follows_its_conditions_or_is_reported_lost(tree, students):
         assert other.tables["segments"].filter(segment="Safe")["rule"].to_list() == [rule]
     with pytest.warns(sg.SegmentWarning, match="'Safe'"):
         named.prune(0)
+
+
+def test_labels_can_be_typed_back_and_scored():
+    tree = sg.tree(COHORT, "STATUS", ["LOAD", "GPA1"], event=2, labels=BOOK)
+    in_words = COHORT.with_columns(pl.col("LOAD").replace_strict({1: "Full-time", 2: "part-time"}))
+    assert tree.predict(in_words).equals(tree.predict(COHORT))
+    assert tree.split(0, "LOAD", groups=["part-time"]).nodes[0].split.test.groups == (("2",), ("1",))
+    label = BOOK.filter(column="FGEN")["label"][0]
+    assert set(tree.validate(2, by=label).tables["groups"]["column"]) == {"FGEN"}
+    with pytest.raises(sg.SegmentError, match=r"2 \(part-time\)"):
+        tree.split(0, "LOAD", groups=[7])
+
+
+def test_a_pattern_does_not_bring_in_an_identifier(students):
+    assert list(sg.tree(students, "retained", ["student*", "lo*"]).columns) == ["load"]

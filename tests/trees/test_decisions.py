@@ -118,7 +118,10 @@ def test_a_gap_in_recall_is_named_and_chance_is_not():
         tree = sg.tree(data, "y", "group", event=True)
         return " ".join(tree.validate(3, by="older" if linked else "campus", cutoff=0.4).page().findings)
 
-    false, power = (np.mean(["reaches" in findings(seed, linked) for seed in range(100)]) for linked in (False, True))
+    false, power = (
+        np.mean([", but " in findings(seed, linked).replace(", but the rate", "") for seed in range(100)])
+        for linked in (False, True)
+    )
     print(f"\nfalse gaps {false:.0%}, real gaps {power:.0%}")
     assert (false <= 0.09, power >= 0.9) == (True, True)
 
@@ -155,3 +158,25 @@ def test_groups_are_saved_and_masked(students, tmp_path):
 def test_bad_input(tree, students, call, message):
     with pytest.raises(sg.SegmentError, match=message):
         call(tree, students)
+
+
+def test_fairness_does_not_reassure_when_it_cannot_tell(tree, students):
+    assert "tells nothing of college" in " ".join(tree.validate(3, by="college", cutoff=1).page().findings)
+    few = sg.tree(students.head(400), "retained").validate(3, by="college")
+    assert "too few to tell that from chance" in " ".join(few.page().findings)
+
+
+def test_payoff_expects_what_the_held_out_rates_give(tree, students):
+    paid = tree.payoff(students, value="$9,000", cost=400, saved=0.15)
+    offered = paid.tables["segments"].filter("offer").join(tree.tables["segments"], "node")
+    expected = offered["n"].dot(1350 * offered["held_out_rate"] - 400)
+    assert paid.stats["expected_net"] == pytest.approx(expected)
+    assert f"return of {expected:,.0f} on" in paid.page().findings[0]
+
+
+def test_rows_that_fit_no_segment_and_a_test_on_training_rows_come_first(tree, students):
+    strange = students.with_columns(load=pl.lit("evenings"))
+    for result in (tree.shortlist(strange, 10).summary, tree.payoff(strange, value=9, saved=0.1)):
+        assert "a value of load that the tree never saw" in result.page().cautions[0]
+    assert "tree's own data" in tree.validate(test=students).page().cautions[0]
+    assert not tree.validate(test=students.head(3000)).page().cautions

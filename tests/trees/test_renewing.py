@@ -80,7 +80,15 @@ def test_a_refreshed_tree_of_times_has_the_new_times():
 def test_regrow_repeats_the_recipe(students, settings, tmp_path):
     sg.tree(students.head(2000), "retained", unit="students", **settings).save(tmp_path / "t.json")
     again = sg.load(tmp_path / "t.json").regrow(students.tail(2000))
-    assert str(again) == str(sg.tree(students.tail(2000), "retained", event="no", unit="students", **settings))
+    fresh = sg.tree(students.tail(2000), "retained", event="no", unit="students", **settings)
+    assert str(again).endswith(str(fresh).split("\n\n", 1)[1])
+
+
+def test_regrow_says_which_segments_are_found_again(tree, students):
+    leaves = tree.stats["leaves"]
+    assert f"{leaves} segments, this one finds {leaves} again" in tree.regrow(students).page().findings[0]
+    by_load = students.with_columns(retained=pl.when(load="part-time").then(pl.lit("no")).otherwise(pl.lit("yes")))
+    assert tree.regrow(by_load).page().findings[1] == "The first split was by first_term_gpa, and is now by load."
 
 
 def test_regrow_keeps_the_event_and_says_what_differs(students):
