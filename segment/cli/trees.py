@@ -37,11 +37,12 @@ def _add_validation(parser: Parser) -> None:
     parser.names("by", "Compare the groups of these columns, used by the tree or not. Give cuts as age=22,30.")
     parser.flag("cutoff", "With --by: flag cases from this predicted rate on.", metavar="RATE")
     parser.flag("top", "Or flag this share, or number, of cases. Default: 20%.", metavar="SHARE")
+    parser.flag("sizes", "Try smaller trees too, even on large data. A report does.", action="store_true")
     parser.flag("ceiling", "Also cross-validate boosting, to show what segments give up.", action="store_true")
 
 
 def _validation(given: Given) -> Given:
-    asked = take(given, "folds", "test", "by", "cutoff", "top", "ceiling")
+    asked = take(given, "folds", "test", "by", "cutoff", "top", "sizes", "ceiling")
     if any("=" in entry for entry in asked.get("by", ())):
         parts = (entry.partition("=") for entry in asked["by"])
         asked["by"] = {name: cuts.split(",") if cuts else None for name, _, cuts in parts}

@@ -64,20 +64,21 @@ class Tree(ScoringTree):
         by: str | Iterable[str] | Mapping[str, Any] | None = None,
         cutoff: float | None = None,
         top: float | str | None = None,
+        sizes: bool = False,
         ceiling: bool = False,
         **reading: Any,
     ) -> Validation:
         """Held-out figures: by regrowing the tree without each of `folds` (10) parts, or by scoring a `test` sample.
 
         `by` names columns whose groups are compared, or maps numbers to their cuts. Cases are flagged from a `cutoff`,
-        or else are the `top` share (20%) or number. `ceiling` also cross-validates boosting, to show what segments
-        give up. The tree keeps the result, and shows it from then on. Further keywords are those of `read`, for `test`.
+        or else are the `top` share (20%) or number. `sizes` tries smaller trees even on large data, and `ceiling` tries
+        boosting too. The tree keeps the result, and shows it from then on. Further keywords are those of `read`, for `test`.
         """
         record, tree = self._record, self._record.grown()
         if test is not None and folds is not None:
             raise SegmentError("Give either folds= or test=, not both.")
-        if test is not None and ceiling:
-            raise SegmentError("ceiling= (--ceiling) is found by cross-validation. Leave it out, or leave test= out.")
+        if test is not None and (sizes or ceiling):
+            raise SegmentError("sizes= and ceiling= need cross-validation. Leave them out, or leave test= out.")
         if by is None and (cutoff is not None or top is not None):
             raise SegmentError("cutoff= and top= are for comparing groups. Name their column with by= (--by).")
         if test is None:
@@ -89,7 +90,9 @@ class Tree(ScoringTree):
             seed = record.recipe.options.seed if seed is None else checked(TreeOptions, {"seed": seed}).seed
             plan = record.recipe.plan()
             best = ceiling_of(plan, tree.response, sample, folds, seed) if ceiling else None
-            held_out = cross_validate(tree, sample, self._refit, folds, seed, audit.add, Sizes(tree, plan))
+            held_out = cross_validate(
+                tree, sample, self._refit, folds, seed, audit.add, Sizes(tree, plan, sample, sizes or ceiling)
+            )
             held_out = msgspec.structs.replace(held_out, ceiling=best)
         else:
             notes = [f"Left out {counted(n, 'test row')} with {reason}." for reason, n in left_out.items()]
@@ -108,7 +111,7 @@ class Tree(ScoringTree):
     def _complete(self, data: Data = None) -> None:
         at_hand = data is not None or self._held is not None
         if at_hand and self._record.held_out is None and self._structure.n[0] >= 2:
-            self.validate(data=data)
+            self.validate(data=data, sizes=True)
 
     def competitors(self, node: int = 0, *, data: Data = None) -> pl.DataFrame:
         """The best split of a node by each predictor, strongest first."""

@@ -31,9 +31,10 @@ _ROWS_FOR_A_SMALL_TREE = 30_000
 class Sizes:
     """Each fold's best tree of each size, as its training rows judge, on the rows held out from it."""
 
-    def __init__(self, tree: GrownTree, plan: Plan) -> None:
+    def __init__(self, tree: GrownTree, plan: Plan, sample: Sample, asked: bool) -> None:
         self.tree, self.plan, self.baseline = tree, plan, 0.0
-        self.smaller = [size for size in _SIZES if size < len(tree.leaves)]
+        wanted = asked or len(sample) <= _ROWS_FOR_A_SMALL_TREE or not _is_wide(tree)  # else it would triple the wait
+        self.smaller = [size for size in _SIZES if wanted and size < len(tree.leaves)]
         self.leaves: dict[int, list[tuple[Totals, Totals]]] = defaultdict(list)
 
     def add(self, grown: GrownTree, actual: Totals, training: Sample, held_out: Sample) -> None:
@@ -41,7 +42,7 @@ class Sizes:
         self.leaves[len(self.tree.leaves)].append((grown.totals[grown.leaves], actual[grown.leaves]))
         if not self.smaller:
             return
-        if any(len(node.children) > 2 for node in grown.nodes):  # wide splits spend leaves fast
+        if _is_wide(grown):  # wide splits spend leaves fast
             grown = self._two_way(training)
             actual = grown.totals_on(held_out, actual.centre[0])
         subtrees = Subtrees(grown, self.smaller[-1])
@@ -59,6 +60,10 @@ class Sizes:
     def result(self) -> list[tuple[int, float]]:
         found = {size: _quality(self.tree.response, self.leaves[size], self.baseline) for size in sorted(self.leaves)}
         return [(size, quality) for size, quality in found.items() if quality is not None]
+
+
+def _is_wide(tree: GrownTree) -> bool:
+    return any(len(node.children) > 2 for node in tree.nodes)
 
 
 def _quality(response: Response, leaves: list[tuple[Totals, Totals]], baseline: float) -> float | None:
