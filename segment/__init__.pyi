@@ -22,6 +22,7 @@ from .base.work import one_blas_thread as one_blas_thread
 from .base.work import require_memory as require_memory
 from .base.work import with_progress as with_progress
 from .binning.model import Binning as Binning
+from .binning.scorecard.model import Scorecard as Scorecard
 from .binning.verb import discretize as discretize
 from .clustering.comparing import agreement as agreement
 from .clustering.model import Clustering as Clustering

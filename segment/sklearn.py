@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from sklearn import get_config
 from sklearn.base import (
     BaseEstimator,
     ClassifierMixin,
@@ -177,8 +178,9 @@ class TreeRegressor(RegressorMixin, _TreeAdapter):  # type: ignore[misc]
 class Discretizer(OneToOneFeatureMixin, TransformerMixin, _Adapter):  # type: ignore[misc]
     """`segment.discretize` for every column. The fitted bins are `model_`.
 
-    `into` is "numbers" (from 1, with 0 for a value that has no bin), "woe" or "labels". A column that tells nothing,
-    such as an identifier, becomes a single bin. A `y` of floats that are not all whole is continuous.
+    `into` is "numbers" (from 1, with 0 for a value that has no bin), "woe" or "labels", which in a frame are ordered
+    categories. A column that tells nothing, such as an identifier, becomes a single bin.
+    A `y` of floats that are not all whole is continuous.
     """
 
     def __init__(
@@ -213,7 +215,24 @@ class Discretizer(OneToOneFeatureMixin, TransformerMixin, _Adapter):  # type: ig
         done = set(self.model_.tables["columns"]["column"])
         whole = {"labels": "any value", "woe": 0.0}.get(self.into, 1)
         binned = binned.with_columns(pl.lit(whole).alias(name) for name in self._names if name not in done)
-        return (binned.cast(pl.String) if self.into == "labels" else binned.fill_null(0)).to_numpy(writable=True)
+        if self.into != "labels":
+            return binned.fill_null(0).to_numpy(writable=True)
+        wanted = getattr(self, "_sklearn_output_config", {}).get("transform", get_config()["transform_output"])
+        if wanted == "default":
+            wanted = "pandas" if hasattr(X, "iloc") else "polars" if isinstance(X, pl.DataFrame) else "array"
+        if wanted == "pandas":
+            return _with_order_for_pandas(binned, X.index if hasattr(X, "iloc") else None)
+        return binned if wanted == "polars" else binned.cast(pl.String).to_numpy(writable=True)
+
+
+def _with_order_for_pandas(frame: pl.DataFrame, index: Any) -> Any:
+    import pandas as pd
+
+    def categorical(series: pl.Series) -> Any:
+        order = series.dtype.categories.to_list() if isinstance(series.dtype, pl.Enum) else None
+        return pd.Categorical(series.cast(pl.String).to_numpy(), order, ordered=order is not None)
+
+    return pd.DataFrame({series.name: categorical(series) for series in frame}, index=index)
 
 
 class Clusterer(ClusterMixin, _Adapter):  # type: ignore[misc]

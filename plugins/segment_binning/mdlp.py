@@ -9,11 +9,12 @@ import numpy as np
 
 import segment as sg
 from segment.plugin import Floats, Ints
-from segment_binning.significance import MinSize
+from segment_binning.significance import Size
+from segment_binning.small_groups import why_whole
 
 
 class MdlpSettings(sg.Settings, frozen=True):
-    min_size: MinSize = 1
+    min_size: Annotated[Size, sg.about("The fewest cases in a bin: a count, or a share below 1.")] = 1
     prebins: Annotated[int, sg.about("Columns with more values are first cut into this many.", ge=2, le=100_000)] = 1000
 
 
@@ -22,7 +23,7 @@ def _bits(counts: Floats) -> Floats:
     return np.asarray(-(counts * np.log2(np.where(counts > 0, counts / counts.sum(-1, keepdims=True), 1))).sum(-1))
 
 
-def cut(column: sg.Distribution, settings: MdlpSettings) -> Ints:
+def cut(column: sg.Distribution, settings: MdlpSettings) -> Ints | sg.Stop:
     """Cuts are made strongest first, so that `max_bins` keeps the best."""
     table, least = column.table, column.cases(settings.min_size)
     waiting: list[tuple[float, int, int, int]] = []
@@ -38,6 +39,8 @@ def cut(column: sg.Distribution, settings: MdlpSettings) -> Ints:
         starts.append(middle)
         consider(start, middle)
         consider(middle, end)
+    if not starts:
+        return why_whole(column, least, 0.05, otherwise="no cut pays for its own description")
     return np.searchsorted(sorted(starts), np.arange(len(column.n)), "right")
 
 

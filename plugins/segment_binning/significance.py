@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import msgspec
 import numpy as np
 
 import segment as sg
@@ -10,7 +11,14 @@ from segment.plugin import Configured, Floats, configure
 Alpha = Annotated[
     float, sg.about("The significance that cuts need, after a correction for the search; 1 keeps any.", gt=0, le=1)
 ]
-MinSize = Annotated[float, sg.about("The fewest cases in a bin: a count, or a share below 1.", gt=0)]
+Size = Annotated[float, msgspec.Meta(gt=0)]
+MinSize = Annotated[
+    Size | None,
+    sg.about(
+        "The fewest cases in a bin: a count, or a share below 1. By default 5%, unless a smaller group differs "
+        "overwhelmingly."
+    ),
+]
 
 
 def stacked(cells: Floats, ordered: bool, task: sg.Task) -> sg.CountTables:

@@ -1,15 +1,17 @@
 """Bins that need no target. Infinite values join the end bins, and do not move the cuts."""
 
+from decimal import Decimal
+
 import numpy as np
 
 import segment as sg
-from segment.plugin import Ints
+from segment.plugin import Cuts, Ints
 
 _MOST_STATES = 400_000_000  # of four bytes each
 
 
 def quantile(column: sg.Distribution, settings: sg.Settings) -> Ints:
-    """The pre-bins are the bins: equal frequencies by mid-rank, as SPSS ranks into n-tiles."""
+    """The pre-bins are the bins: equal frequencies by mid-rank, as SPSS ranks into n-tiles, apart from any heap."""
     return np.arange(len(column.n))
 
 
@@ -23,13 +25,16 @@ def _bins_from(starts: Ints, column: sg.Distribution) -> Ints:
     return np.arange(len(sizes), dtype=np.int32).repeat(sizes)
 
 
-def width(column: sg.Distribution, settings: sg.Settings) -> Ints:
-    finite = column.values[_finite_rows(column)]
-    low, high = finite[[0, -1]] if len(finite) else (0, 0)
-    # A hair is added, so that a value that equals a cut, such as 0.3, goes below it.
-    shares = (np.arange(1, column.max_bins) + 5e-10) / column.max_bins
-    cuts = 2 * (low / 2 + (high / 2 - low / 2) * shares)  # halved, so as not to overflow
-    return _bins_from(np.searchsorted(column.values, cuts, "right"), column)
+def width(column: sg.Distribution, settings: sg.Settings) -> Cuts | sg.Stop:
+    """The start and the width are rounded, and not each cut, so that the widths stay equal."""
+    finite, bins = column.values[_finite_rows(column)], column.max_bins
+    if len(finite) < 2:
+        return sg.Stop("it has only one finite value")
+    low, high = (Decimal(repr(value)) for value in finite[[0, -1]].tolist())
+    step = (high - low) / bins
+    digit = Decimal(1).scaleb(step.adjusted() - len(str(bins - 1)) - 1)  # the last bin is then within 5% of the others
+    start, step = ((number / digit).to_integral_value() * digit for number in (low, step))
+    return Cuts([float(start + step * number) for number in range(1, bins)])
 
 
 def jenks(column: sg.Distribution, settings: sg.Settings) -> Ints:

@@ -34,7 +34,9 @@ def grow(growth: Growth, settings: sg.Settings) -> GrownTree:
     first = None if growth.force_first is None else list(growth.columns).index(growth.force_first)
     if not beats_chance(cases, scores):
         if first is None:
-            return growth.tree_of(None, "on held-out rows, boosting does no better than chance")
+            return growth.tree_of(
+                None, "on held-out rows, boosting is not clearly better than chance; CHAID needs fewer cases"
+            )
         leaves = 2
     problem = Problem(
         cases.table,
@@ -48,7 +50,9 @@ def grow(growth: Growth, settings: sg.Settings) -> GrownTree:
     found = best_tree(problem, leaves, first)
     root = _branch(found, cases.bins, rows.predictors, np.arange(len(rows.outcome)))
     reason = (
-        f"other splits are worth more (max_leaves {leaves})" if root else "no split gives groups that are large enough"
+        f"no more splits fit in {leaves} segments and {depth} levels"
+        if root
+        else "no split gives groups that are large enough"
     )
     return growth.tree_of(root, reason)
 
@@ -75,7 +79,7 @@ def _nothing_to_learn(cases: Cases) -> str | None:
     if not cases.bins:
         return "there is no usable predictor"
     if len(cases.outcome) < _FEWEST_CASES:
-        return f"it takes {_FEWEST_CASES} cases to train the teacher"
+        return f"it takes {_FEWEST_CASES} cases to distil a tree; try CHAID"
     return None if np.ptp(cases.outcome) else "too few cases differ in their outcome"
 
 

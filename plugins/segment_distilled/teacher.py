@@ -51,6 +51,8 @@ class _Member:
         points = self._points(table, partial(self.encoder.fit_transform, y=outcome))
         grouped = np.flatnonzero(nominal[~self.wide])
         self.model = kind(categorical_features=grouped, early_stopping=False, random_state=seed, **_MEMBERS[number])
+        rarest = np.bincount(outcome.astype(int)).min() if cases.classes else len(outcome) // 2
+        self.model.set_params(min_samples_leaf=int(np.clip(rarest // 3, 2, 20)))
         with _openmp().limit(limits=1):
             self.model.fit(points, outcome, weight if np.ptp(weight) else None)
 

@@ -32,6 +32,7 @@ from segment_outcomes.survey import WithDesignEffect, effective_classes
 
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e100)]
 _MOST_IN_A_BOX = 4
+_CASES_TO_TRUST = 30
 
 
 class ClassesSettings(sg.Settings, frozen=True):
@@ -267,7 +268,8 @@ class Classes(Response):
     def _evidence(self, bins: Totals) -> tuple[Floats, Floats]:
         """Each bin's weight of evidence, ln(share of the others / share of the events), and its information value.
 
-        A bin with no event, or with nothing else, counts half a case there, so that both stay finite.
+        An empty cell counts half a case, or half of what chance would put there if that is less, so that the weight is
+        finite and on the right side. A bin of a few cases has its weight shrunk towards 0.
         """
         scale = self.root.n[0] / self.size(self.root)[0]
         sides, whole = (
@@ -276,8 +278,12 @@ class Classes(Response):
         )
         if not whole.all():
             return np.zeros(len(bins)), np.zeros(len(bins))
-        others, events = np.where(sides > 1e-9, sides, 0.5) / whole
-        woe = np.where(bins.n > 0, np.log(others / events), 0)
+        empty, trust = np.minimum(sides.sum(0) * whole / whole.sum(), 1) / 2, np.minimum(bins.n / _CASES_TO_TRUST, 1)
+        if self.setup.raw_evidence:
+            empty, trust = np.array(0.5), np.array(1)
+        others, events = np.where(sides > 1e-9, sides, empty) / whole
+        with np.errstate(invalid="ignore"):
+            woe = np.where(bins.n > 0, trust * np.log(others / events), 0)
         return woe, (others - events) * woe
 
     def weights_of_evidence(self, bins: Totals) -> Floats:

@@ -1,4 +1,4 @@
-"""A tree, bins or a clustering by centres as one SELECT."""
+"""A tree, bins, a scorecard or a clustering by centres as one SELECT."""
 
 from collections.abc import Mapping
 from typing import Annotated
@@ -32,6 +32,8 @@ def select(
         return queries.bins_query(model, settings.table, settings.dialect, settings.into, types, in_place)
     if settings.into is not None:
         raise sg.SegmentError(f"into= applies to bins, and this is a {model.kind}. Leave it out.")
+    if isinstance(model, sg.Scorecard):
+        return queries.scorecard_query(model, settings.table, settings.dialect, types)
     if isinstance(model, sg.Tree):
         return queries.tree_query(model, settings.table, settings.dialect, types)
     assert isinstance(model, sg.Clustering)
@@ -40,5 +42,5 @@ def select(
 
 @sg.hookimpl
 def segment_exporters() -> list[sg.Exporter]:
-    summary, models = "A SELECT that scores a table", ("tree", "binning", "clustering")
+    summary, models = "A SELECT that scores a table", ("tree", "binning", "scorecard", "clustering")
     return [sg.Exporter("sql", select, summary, settings=SqlSettings, suffixes=("sql",), models=models)]

@@ -1,14 +1,15 @@
 """A model as one SELECT that treats every row as `predict` does, or shows that it could not."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any
 
 import msgspec
 import polars as pl
 from sqlglot import exp
 
-from segment import Binning, SegmentError, Tree
-from segment.plugin import Column, Split, Structure, Test, free_names
+from segment import Binning, Scorecard, SegmentError, Tree
+from segment.plugin import Column, ColumnBins, Split, Structure, Test, free_names
 from segment_sql.dialects import SOURCE, Dialect, among, case, dialect_named
 from segment_sql.terms import Condition, Terms, number
 
@@ -100,16 +101,7 @@ def bins_query(
     existing, lookups = list(schema or model.training_columns), model.lookups(into)
     names = free_names((values.name for _, values in lookups), existing)
     for (bins, values), name in zip(lookups, names.values(), strict=True):
-        terms = terms_of(bins.column, dialect, schema)
-        *results, new_missing, unseen = (literal(value, dialect) for value in values)
-        regular, missing = bins.test.children, new_missing if bins.missing is None else results[bins.missing]
-        routes = [] if (unreadable := terms.unreadable()) is None else [(unreadable, literal(None, dialect))]
-        routes += [(terms.equals(code), results[regular + i]) for i, code in enumerate(bins.special)]
-        with_missing = msgspec.structs.replace(bins.test, missing=regular)
-        routes += [
-            (condition, missing if i == regular else results[i]) for condition, i in _routes(with_missing, terms)
-        ]
-        value = case([(condition, result.copy()) for condition, result in routes], unseen)
+        value = _by_bin(bins, values, terms_of(bins.column, dialect, schema), dialect)
         added.append(
             named(
                 exp.cast(value, "DOUBLE") if values.dtype.is_float() else value, bins.column.name if in_place else name
@@ -120,6 +112,39 @@ def bins_query(
         binned = {column.alias.lower(): column for column in added}
         selected = [binned.get(name.lower()) or dialect.column(name) for name in existing]
     return exp.select(*selected).from_(dialect.table(table), copy=False).sql(dialect.name, pretty=True, copy=False)
+
+
+def scorecard_query(model: Scorecard, table: str, dialect_name: str | None, schema: Schema | None = None) -> str:
+    dialect, lookups = dialect_named(dialect_name), model.lookups()
+    names = free_names(
+        [*(values.name for _, values in lookups), "score", model.chance_name], schema or model.training_columns
+    )
+    *parts, score, chance = names.values()
+    points = [
+        named(_by_bin(bins, values, terms_of(bins.column, dialect, schema), dialect), name)
+        for (bins, values), name in zip(lookups, parts, strict=True)
+    ]
+    total = reduce(lambda a, b: exp.Add(this=a, expression=b), map(added_column, parts))
+    level, slope = map(float_literal, model.log_odds)
+    odds = exp.func("EXP", exp.paren(level + slope * exp.paren(total.copy())))
+    inner = exp.select(every_column(), *points).from_(dialect.table(table), copy=False).subquery(SOURCE, copy=False)
+    added = [
+        named(total, score),
+        named(exp.Div(this=float_literal(1.0), expression=exp.paren(1 + odds), typed=True), chance),
+    ]
+    return exp.select(every_column(), *added).from_(inner, copy=False).sql(dialect.name, pretty=True, copy=False)
+
+
+def _by_bin(bins: ColumnBins, values: pl.Series, terms: Terms, dialect: Dialect) -> exp.Expr:
+    *results, new_missing, unseen = (literal(value, dialect) for value in values)
+    missing = new_missing if bins.missing is None else results[bins.missing]
+    routes = [] if (unreadable := terms.unreadable()) is None else [(unreadable, literal(None, dialect))]
+    for i, group in enumerate(() if bins.column.is_categorical else bins.special, bins.test.children):
+        routes += [(terms.equals(code), results[i]) for code in group.codes]
+    test = msgspec.structs.replace(bins.test, groups=bins.groups)
+    with_missing = msgspec.structs.replace(test, missing=test.children)
+    routes += [(when, missing if i == test.children else results[i]) for when, i in _routes(with_missing, terms)]
+    return case([(condition, result.copy()) for condition, result in routes], unseen)
 
 
 def _split_routes(split: Split, terms: Mapping[str, Terms]) -> list[tuple[Condition, int]]:

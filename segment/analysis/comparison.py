@@ -29,9 +29,9 @@ from segment.registry.catalog import current
 from segment.registry.points import Design
 from segment.registry.settings import checked
 from segment.sources.drawing import draw_sample
+from segment.sources.folds import folds_of
 from segment.sources.memory_counting import MemoryCounter
 from segment.trees.fitting import Plan
-from segment.trees.folds import folds_of
 from segment.trees.options import TreeOptions
 
 METHODS = ("chaid", "cart", "distilled", "logistic", "discriminant")

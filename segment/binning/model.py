@@ -1,27 +1,37 @@
 """The bins that users hold."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from segment.base.arrays import Ints, tally
+from segment.base.errors import SegmentError
 from segment.base.notes import Note
 from segment.base.page import Page
 from segment.base.work import in_parallel
-from segment.binning import tables
+from segment.binning import rows, tables, validation
+from segment.binning.fitting import Binner, fitted
+from segment.binning.orders import stated_test
 from segment.binning.presentation import page_of, stability_page
-from segment.binning.record import BinningRecord, ColumnBins, Output
+from segment.binning.record import BinningOptions, BinningRecord, ColumnBins, Output
+from segment.binning.scorecard.model import Scorecard
+from segment.binning.scorecard.record import ScorecardSettings
 from segment.columns.column import Column
 from segment.columns.encoding import conform
+from segment.columns.sample import Sample
 from segment.export.exporting import select
 from segment.io.interpretation import interpret
 from segment.io.lazy import engine_of, fetch, is_lazy, scan
-from segment.io.reading import Data, checked_reading, open_with
+from segment.io.reading import Data, checked_reading, open_with, refuse_others
 from segment.io.table import Table, with_rows
 from segment.models.model import Model
+from segment.models.result import Result
+from segment.registry.settings import checked, taken
 from segment.sources.scoring import Scores, in_batches, in_engine
 
 
@@ -43,6 +53,10 @@ class Binning(Model):
     _record_type = BinningRecord
     _record: BinningRecord
 
+    def __init__(self, record: BinningRecord, source: Path | None = None, held: Sample | None = None) -> None:
+        super().__init__(record, source)
+        self._held = held
+
     @cached_property
     def stats(self) -> dict[str, Any]:
         """The number of columns, of those with more than one bin, and of cases."""
@@ -60,7 +74,7 @@ class Binning(Model):
         groups = [
             (b.column.name, name, b.labels()[i])
             for b in record.columns
-            for i, group in enumerate(b.test.groups)
+            for i, group in enumerate(b.groups)
             for name in group
         ]
         return {
@@ -94,6 +108,78 @@ class Binning(Model):
     def _mentioned(self) -> list[Column]:
         outcome = self._record.outcome
         return [*self._inputs(), *(outcome.setup.columns.values() if outcome else ())]
+
+    def _scorer(self, keywords: dict[str, Any]) -> "Binning":
+        if (into := keywords.pop("into", None)) is None:
+            return self
+        options = checked(BinningOptions, {"max_bins": self._record.options.max_bins, "into": into})
+        return Binning(msgspec.structs.replace(self._record, options=options), self._source)._like(self)
+
+    def _training(self, data: Data) -> Sample:
+        if data is not None:
+            self._held = rows.training_rows(self._record, data)
+        if self._held is None:
+            raise SegmentError(
+                "This needs the training rows in memory, which saved bins and those of lazy data lack. Give them "
+                "with data= (--data)."
+            )
+        return self._held
+
+    def adjust(
+        self, column: str, *, cuts: Iterable[Any] | None = None, groups: Iterable[Any] | None = None, data: Data = None
+    ) -> "Binning":
+        """New bins, in which one column has your `cuts` or `groups`. Categories that no group lists form one more."""
+        record, sample = self._record, self._training(data)
+        names = Table(pl.DataFrame(schema=list(sample.columns)), name="these bins")
+        at = list(sample.columns).index(names.resolve({c.label: c.name for c in self._inputs()}.get(column, column)))
+        feature, special = sample.features[at], record.columns[at].special
+        binner = Binner(feature, stated_test(feature, cuts, groups, special), special=special)
+        columns = [*record.columns[:at], *fitted([binner], rows.counter_of(record, sample)), *record.columns[at + 1 :]]
+        return Binning(msgspec.structs.replace(record, columns=columns), self._source, sample)._like(self)
+
+    def validate(
+        self, folds: int | None = None, *, test: Data = None, data: Data = None, seed: int = 0, **reading: Any
+    ) -> Result:
+        """Held-out information values and rates: by binning again without each of `folds` (10) parts, or on a `test`.
+
+        Further keywords are those of `read`, for `test`.
+        """
+        record = self._record
+        if record.outcome is None:
+            raise SegmentError("Bins without a target have nothing to validate. For drift, use `stability`.")
+        trial, response = (
+            rows.trial_of(record, folds, test, reading, partial(self._training, data)),
+            record.outcome.response(),
+        )
+        if trial.folds:
+            found = validation.cross_validated(record, response, trial.sample, trial.folds, seed)
+        else:
+            found = validation.on_test_sample(record, response, trial.sample)
+        page = validation.page_of(record, found, trial.method, trial.notes, trial.cautions)
+        stats = {"folds": trial.folds, "n": trial.sample.cases, "reversals": page.sheets[0].frame["reversals"].sum()}
+        return Result.of(page, stats, self._source)._naming(self._mentioned())._like(self)
+
+    def scorecard(
+        self, data: Data = None, *, points: float = 600, odds: float = 50, pdo: float = 20, **settings: Any
+    ) -> Scorecard:
+        """Whole points for each bin, from a logistic model of the weights of evidence. More points are safer.
+
+        Parameters
+        ----------
+        data : frame or path, optional
+            The rows to fit it on. By default, those of the bins.
+        points, odds, pdo : float
+            The score at which the odds against the event are `odds` to 1, and the points that double those odds.
+        **settings
+            `min_iv` (0.02), below which a column is dropped as weak; `max_correlation` (0.8), above which the weaker of
+            two is dropped as redundant; and the keywords of `read`.
+        """
+        own = taken(ScorecardSettings, settings := settings | {"points": points, "odds": odds, "pdo": pdo})
+        if data is None:
+            refuse_others(settings)
+        sample, notes = (self._training(None), []) if data is None else rows.rows_of(self._record, data, settings)
+        source = Path(data) if isinstance(data, str | Path) else self._source
+        return Scorecard.of(self._record, sample, own, notes, source)._like(self)
 
     def _place(self, table: Table, columns: list[ColumnBins]) -> tuple[list[Ints], list[Note]]:
         def place(bins: ColumnBins) -> tuple[Ints, list[Note]]:

@@ -7,7 +7,7 @@ import polars as pl
 from segment.base.coarsening import in_words, roughly
 from segment.base.page import Chart, Page, Series, Sheet, headings_for
 from segment.base.wording import counted, listed, percent
-from segment.binning.record import BinningRecord, ColumnBins, sizes_of
+from segment.binning.record import CATEGORIES, BinningRecord, ColumnBins, sizes_of
 from segment.binning.tables import BinTables
 from segment.outcomes.choosing import weight_notes
 
@@ -36,7 +36,15 @@ def page_of(record: BinningRecord, min_cell: float) -> Page:
         name for name in ("column", "bin", "n", "share", measure, "low", "high", "woe", "iv", "remark") if name in every
     ]
     shown = headings_for(names, **{"share": "Share of weight"} if record.weight else {})
-    notes = [*record.omissions.notes(min_cell), *record.notes]
+    skipped = [each.column for each in record.omissions.columns if each.reason == CATEGORIES]
+    others = msgspec.structs.replace(
+        record.omissions, columns=[c for c in record.omissions.columns if c.reason != CATEGORIES]
+    )
+    notes = [
+        f"Not binned, since they hold categories: {listed(skipped, most=30)}. To group those, add categories=True "
+        "(--categories)."
+    ] * bool(skipped)
+    notes += [*others.notes(min_cell), *record.notes]
     notes += [*weight_notes(response.setup), "All figures are training figures."] if response else []
     settings: dict[str, object] = {"method": record.method, "target": response and response.target.name}
     settings |= {"weight": record.weight} | msgspec.to_builtins(record.options) | record.settings
@@ -64,7 +72,11 @@ def page_of(record: BinningRecord, min_cell: float) -> Page:
 
 def _findings(view: BinTables) -> list[str]:
     order, response, found = view.ranked, view.response, []
-    whole = [bins.column.title for bins in order if bins.test.children == 1]
+    whole: dict[str, list[str]] = {}
+    for bins in order:
+        if bins.test.children == 1:
+            why = "" if view.min_cell else bins.whole_because  # a small group's being there could unmask it
+            whole.setdefault(f", since {why}" * bool(why), []).append(bins.column.title)
     for bins in [bins for bins in order if bins.test.children > 1][:3] if response else []:
         mask, labels = view.masks[bins.column.name], bins.labels(view.min_cell)
         assert mask.response is not None
@@ -76,9 +88,9 @@ def _findings(view: BinTables) -> list[str]:
                 f"By {bins.column.title}, the {mask.response.label} of {mask.response.subject} "
                 f"{ends.format(texts[low], labels[low], texts[high], labels[high])}."
             )
-    summary = f"{len(order) - len(whole)} of {counted(len(order), 'column')} were cut into bins."
-    why = ", since no cut was found that is more than chance" if response else ""
-    return [*found, summary + (f" Left whole{why}: {listed(whole, most=10)}." if whole else "")]
+    cut = len(order) - sum(map(len, whole.values()))
+    summary = [f"{cut} of {counted(len(order), 'column')} were cut into bins."]
+    return [*found, " ".join(summary + [f"Left whole{why}: {listed(own, most=10)}." for why, own in whole.items()])]
 
 
 def _chart(view: BinTables, bins: ColumnBins) -> Chart:
@@ -87,15 +99,24 @@ def _chart(view: BinTables, bins: ColumnBins) -> Chart:
     shares = (sizes / sizes.sum()).tolist()
     if (response := mask.response) is None:
         return Chart(name, name, "bars", [Series("", labels, shares)], y_label=f"Share of {whole}", percent="y")
+    weighed = "iv" in view.strengths[name] and not view.min_cell
+    evidence = (
+        [f"; WoE {woe:+z.2f}" for woe in response.weights_of_evidence(mask.shown)] if weighed else [""] * len(labels)
+    )
     labels = [
-        f"{text} ({percent(s, 0)})" if exact else text
-        for text, s, exact in zip(labels, shares, mask.exact, strict=True)
+        f"{text} ({percent(share, 0)}{woe})" if exact else text
+        for text, share, woe, exact in zip(labels, shares, evidence, mask.exact, strict=True)
     ]
     figures = np.where(mask.hidden, np.nan, [response.estimate(mask.shown), *response.interval(mask.shown)])
+    order = np.arange(len(labels))
+    if bins.column.level == "nominal":
+        order[: bins.test.children] = np.argsort(-figures[0, : bins.test.children], kind="stable")
     overall = None if mask.hidden.all() else ("Overall", float(response.estimate(response.root)[0]))
-    about = f"With 95% intervals. Each bin's share of {whole} is in brackets."
-    label, levels = f"{response.label.capitalize()} of {response.subject}", Series("", labels, *figures.tolist())
-    return Chart(name, name, "bars", [levels], "", label, about, "y" if response.is_share else "", overall)
+    about = f"With 95% intervals. In brackets: each bin's share of {whole}{', and its weight of evidence' * weighed}."
+    title = f"{bins.column.title} (information value {view.strengths[name]['iv']:.3f})" if weighed else name
+    levels = Series("", [labels[at] for at in order], *figures[:, order].tolist())
+    label = f"{response.label.capitalize()} of {response.subject}"
+    return Chart(name, title, "bars", [levels], "", label, about, "y" if response.is_share else "", overall)
 
 
 def stability_page(frame: pl.DataFrame, rows: int) -> Page:

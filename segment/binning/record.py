@@ -10,7 +10,9 @@ from segment.base.arrays import Array, Floats, Ints, code_type, looked_up
 from segment.base.errors import SegmentError, unknown
 from segment.columns.column import Column
 from segment.columns.divisions import Test, branch
+from segment.columns.roles import Roles
 from segment.columns.sample import Omissions
+from segment.io.table import ReadOptions
 from segment.outcomes.choosing import OutcomeRecord, rooted
 from segment.outcomes.response import Response
 from segment.outcomes.totals import Summary, Totals
@@ -18,6 +20,8 @@ from segment.registry.settings import Settings, about
 
 Output = Literal["labels", "numbers", "woe"]
 OUTPUTS = ("labels", "numbers", "woe")
+BY_HAND = "by hand"
+CATEGORIES = "categories"  # why a column was set aside
 _MOST_NAMED = 6
 
 
@@ -27,6 +31,26 @@ class BinningOptions(Settings, frozen=True):
         about("The most bins for a column, apart from missing values and special codes. Each method has a default."),
     ] = None
     into: Annotated[Output, about("What scoring gives: labels, bin numbers or weights of evidence.")] = "labels"
+
+
+class Special(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """Values that have a bin of their own.
+
+    Attributes
+    ----------
+    codes : tuple of float
+        The numbers; or, of a column of categories, their positions.
+    name : str
+        The bin's label, if the user gave one.
+
+    Examples
+    --------
+    >>> plugin.Special((998, 999), "never asked").codes
+    (998, 999)
+    """
+
+    codes: tuple[float, ...]
+    name: str = ""
 
 
 class ColumnBins(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -40,10 +64,12 @@ class ColumnBins(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
         The column, and its cuts or groups.
     outcomes : list
         The saved sums of each bin, which `Totals.of` takes.
-    special : tuple of float
+    special : tuple of Special
         The special codes.
-    method : str
+    method, settings, max_bins
         What made the bins.
+    whole_because : str
+        Why it has just one ordinary bin, if the method said.
 
     Examples
     --------
@@ -56,8 +82,11 @@ class ColumnBins(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
     column: Column
     test: Test
     outcomes: list[Summary]
-    special: tuple[float, ...] = ()
+    special: tuple[Special, ...] = ()
     method: str = ""
+    settings: dict[str, Any] = {}
+    max_bins: int = 0
+    whole_because: str = ""
 
     def __post_init__(self) -> None:
         if len(self.outcomes) - self.test.children - len(self.special) not in (0, 1) or self.test.missing is not None:
@@ -69,22 +98,34 @@ class ColumnBins(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
         number = self.test.children + len(self.special)
         return number if number < len(self.outcomes) else None
 
+    @property
+    def groups(self) -> tuple[tuple[str, ...], ...]:
+        """Each bin's categories, the special ones too; nothing for a continuous column."""
+        names = self.column.categories
+        return (*self.test.groups, *(tuple(names[int(code)] for code in g.codes) for g in self.special if names))
+
     def place(self, values: Array) -> Ints:
         """Each value's bin. The two numbers after the last are for a newly missing and an unseen value."""
         bins, regular = len(self.outcomes), self.test.children
         placed = msgspec.structs.replace(self.test, missing=regular).place(values, self.column)
         table = [*range(regular), bins if self.missing is None else self.missing, bins + 1]
         found = looked_up(np.array(table, code_type(bins + 1)), placed)
-        for i, code in enumerate(self.special):
-            found[values == code] = regular + i
+        for i, group in enumerate(self.special):
+            found[np.isin(values, group.codes)] = regular + i
         return found
 
     def labels(self, min_cell: float = 0) -> list[str]:
         names = [branch(self.test, i, self.column, min_cell).values(_MOST_NAMED) for i in range(self.test.children)]
         names = ["any value"] if names == ["not missing"] else names
-        names += [f"code {self.column.spell(code)}" for code in self.special]
+        names += [group.name or self._spelt(group.codes[0], min_cell) for group in self.special]
         names += [] if self.missing is None else ["missing"]
         return [name if names.count(name) == 1 else f"{name} (bin {i + 1})" for i, name in enumerate(names)]
+
+    def _spelt(self, code: float, min_cell: float) -> str:
+        if not self.column.is_categorical:
+            return f"code {self.column.spell(code)}"
+        alone = Test(self.column.name, groups=((self.column.categories[int(code)],),))
+        return branch(alone, 0, self.column, min_cell).values()
 
     @property
     def totals(self) -> Totals:
@@ -124,4 +165,9 @@ class BinningRecord(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unkn
     other_columns: list[str]
     omissions: Omissions
     notes: list[str] = []
-    weight: str | None = None
+    roles: Roles = Roles()
+    reading: ReadOptions = ReadOptions()
+
+    @property
+    def weight(self) -> str | None:
+        return self.roles.weight

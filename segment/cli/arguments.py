@@ -163,3 +163,8 @@ def with_orders(given: Given) -> Given:
         for name, _, rest in parts
     }
     return given | {"ordinal": orders}
+
+
+def groups_of(entries: list[str]) -> list[list[str]]:
+    """Bars part the categories of a group if those hold commas."""
+    return [group.split("|" if "|" in group else ",") for group in entries]

@@ -2,6 +2,7 @@
 
 import sys
 
+from segment.base.errors import SegmentError
 from segment.base.files import check_destination
 from segment.cli.arguments import Command, Given, Parser, add_methods, add_reading, add_settings
 from segment.cli.fitting import add_scoring_roles
@@ -12,8 +13,15 @@ from segment.io.lazy import files_of
 from segment.io.reading import open_table, read_options
 from segment.io.writing import write_rows
 from segment.loading.saved import load
+from segment.models.model import Model
 from segment.registry.catalog import current
 from segment.render.text import as_text
+
+
+def open_model(given: Given) -> tuple[Model, Outputs]:
+    path = given.pop("model")
+    outputs = Outputs(given, *map(given.get, ("data", "test", "file", "before", "after")))
+    return load(path), outputs
 
 
 def _declare_predict(parser: Parser) -> None:
@@ -22,12 +30,15 @@ def _declare_predict(parser: Parser) -> None:
         "file", "The rows to score, as a file, -, a folder or a pattern. Without -o, the results are printed as CSV."
     )
     add_rows_output(parser)
+    parser.flag("into", "For bins: labels, numbers or woe. Default: as they were fitted.", metavar="FORM")
     add_scoring_roles(parser)
     add_reading(parser)
 
 
 def _predict(given: Given) -> None:
     outputs, model = Outputs(given, given["model"], given["file"]), load(given["model"])._scorer(given)
+    if "into" in given:
+        raise SegmentError(f"--into applies to bins, and this is a {model.kind}. Leave it out.")
     options, path = read_options(given), outputs.paths.get("output")
     if files_of(given["file"]) and options.sample is None:
         remarks, notes = stream_scores(model, given["file"], options, path)

@@ -8,17 +8,20 @@ from segment.base.errors import SegmentError
 from segment.base.files import replacing
 from segment.base.page import Sheet
 from segment.base.wording import listed
+from segment.binning.model import Binning
+from segment.binning.scorecard.model import Scorecard
 from segment.cli.arguments import (
     Command,
     Given,
     Parser,
     add_reading,
+    groups_of,
     take,
 )
 from segment.cli.fitting import add_data, add_method, add_outcomes, add_target, fit_and_deliver
 from segment.cli.output import Outputs, add_outputs
+from segment.cli.saved import open_model
 from segment.io.examples import example
-from segment.loading.saved import load
 from segment.models.model import Model
 from segment.registry.catalog import current
 from segment.render.text import table_lines
@@ -94,15 +97,15 @@ def _declare_saved(parser: Parser) -> None:
 
 
 def open_tree(given: Given) -> tuple[Tree, Outputs]:
-    path = given.pop("model")
-    outputs, model = Outputs(given, *map(given.get, ("data", "test", "file", "before", "after"))), load(path)
+    path, (model, outputs) = given["model"], open_model(given)
     if not isinstance(model, Tree):
         raise SegmentError(f"{path} holds a model of the kind {model.kind!r}, and this command needs a tree.")
     return model, outputs
 
 
 def _declare_validate(parser: Parser) -> None:
-    _declare_saved(parser)
+    parser.operand("model", "A saved tree, bins or scorecard.")
+    parser.flag("data", "The file that it was fitted on.", metavar="FILE")
     _add_validation(parser)
     parser.flag("seed", "Fixes the folds.", type=int, metavar="N")
     add_outputs(parser, picture=True, scored=False)
@@ -110,9 +113,17 @@ def _declare_validate(parser: Parser) -> None:
 
 
 def _validate(given: Given) -> None:
-    model, outputs = open_tree(given)
+    model, outputs = open_model(given)
+    if not isinstance(model, Tree | Binning | Scorecard):
+        raise SegmentError(f"A model of the kind {model.kind!r} cannot be validated. Give a tree, bins or a scorecard.")
     asked = _validation(given)
-    outputs.deliver(model, shown=model.validate(**asked, **given))
+    if not isinstance(model, Tree) and (others := sorted(asked.keys() - {"folds", "test"})):
+        raise SegmentError(f"--{others[0]} is for a tree. Leave it out.")
+    checked = model.validate(**asked, **given)
+    if isinstance(model, Binning):  # which does not keep the result
+        outputs.deliver(checked)
+    else:
+        outputs.deliver(model, shown=checked)
 
 
 def _declare_competitors(parser: Parser) -> None:
@@ -150,7 +161,7 @@ def _declare_split(parser: Parser) -> None:
 def _split(given: Given) -> None:
     model, outputs = open_tree(given)
     if "groups" in given:
-        given["groups"] = [group.split("|" if "|" in group else ",") for group in given["groups"]]
+        given["groups"] = groups_of(given["groups"])
     outputs.deliver(model.split(**given))
 
 
@@ -196,7 +207,7 @@ def _renew(how: Callable[..., Tree], given: Given) -> None:
 COMMANDS = [
     Command("demo", f"Grow a tree on synthetic students, and write it under {_DEMO_FOLDER}/.", lambda _: None, _demo),
     Command("tree", "Grow a decision tree.", _declare_tree, _tree),
-    Command("validate", "Measure a saved tree on held-out rows.", _declare_validate, _validate),
+    Command("validate", "Measure a saved tree, bins or scorecard on held-out rows.", _declare_validate, _validate),
     Command("competitors", "List each predictor's best split of a node.", _declare_competitors, _competitors),
     Command("prune", "Make a saved tree smaller.", _declare_prune, _prune),
     Command("split", "Split a node of a saved tree by a column of your choice.", _declare_split, _split),

@@ -8,6 +8,8 @@ import numpy as np
 from segment.base.arrays import Floats, Ints, interval_of
 from segment.columns.rounding import tidy
 
+_HEAP = 1.5
+
 
 @dataclass(frozen=True)
 class Bins:
@@ -50,6 +52,44 @@ def bin_starts(ordered: Floats, below: Floats | None, intervals: int | None, kee
     if intervals is None or np.count_nonzero(changes) < (intervals if keep_few_apart else 1):
         return np.flatnonzero(changes) + 1
     return _starts_by_rank(ordered, below, intervals)
+
+
+def even_starts(ordered: Floats, below: Floats | None, intervals: int | None) -> Ints:
+    """As `bin_starts`, but a value that would fill one and a half bins gets one, and the rest are spread evenly."""
+    if intervals is None or len(parts := stretches(ordered, below, intervals)) < 2:
+        return bin_starts(ordered, below, intervals)
+    inner = (start + bin_starts(ordered[start:end], own, bins) for start, end, own, bins in parts)
+    return np.sort(np.concatenate([[start for start, *_ in parts[1:]], *inner])).astype(np.intp)
+
+
+def stretches(ordered: Floats, below: Floats | None, intervals: int) -> list[tuple[int, int, Floats | None, int]]:
+    """Heaps and what lies between them: the start, the end, the running frequency and the number of bins of each."""
+    size, heaps = len(ordered), np.zeros((0, 2), np.intp)
+    if np.count_nonzero(ordered[1:] != ordered[:-1]) < intervals:
+        return []
+
+    def cases(spans: Ints) -> Floats:
+        return np.diff(spans if below is None else below[spans], axis=1)[:, 0].astype(float)
+
+    # Once a heap is set aside the bins are smaller, and a lesser heap may then fill more than one.
+    marks = np.unique(ordered[rank_holders(size, below, min(intervals**2, 10_000))])
+    spans = np.column_stack([np.searchsorted(ordered, marks, side) for side in ("left", "right")])
+    left = cases(np.array([[0, size]]))[0]
+    for span in spans[np.argsort(-cases(spans), kind="stable")][: (intervals - 1) // 2 or 1]:
+        if cases(span[None])[0] < _HEAP * left / (intervals - len(heaps)):
+            break
+        heaps, left = np.vstack([heaps, span]), left - cases(span[None])[0]
+    edges = np.unique([0, *heaps.ravel(), size])
+    if len(edges) - 1 > intervals:
+        return []
+    parts, bins = np.column_stack([edges[:-1], edges[1:]]), np.ones(len(edges) - 1, int)
+    spread = np.where(np.isin(edges[:-1], heaps[:, 0]), 0, cases(parts))
+    for _ in range(intervals - len(bins)):
+        bins[(spread / (bins + 0.5)).argmax()] += 1
+    return [
+        (start, end, None if below is None else below[start : end + 1] - below[start], own)
+        for (start, end), own in zip(parts.tolist(), bins.tolist(), strict=True)
+    ]
 
 
 def _steps(size: int, below: Floats | None, intervals: int) -> Floats:

@@ -102,7 +102,8 @@ def declare(
     if versus not in (None, "rest"):
         raise SegmentError(f'versus can only be "rest", not {versus!r}. To compare two classes, filter the rows.')
     if versus and (event is None or others):
-        raise SegmentError('versus="rest" needs event= (--event), and no other role such as time=.')
+        problem = "cannot be used with another role, such as time=" if others else "needs event= (--event)"
+        raise SegmentError(f'versus="rest" {problem}.')
     levels: dict[str, Level] = {}
     stated: dict[Level, Ordinals] = {"nominal": nominal, "ordinal": ordinal, "continuous": continuous}
     for level, names in stated.items():

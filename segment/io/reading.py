@@ -219,3 +219,10 @@ def _read_binary(source: Path | bytes, name: str, form: str, options: ReadOption
     content = content.removeprefix(b"\xef\xbb\xbf")
     reader = pl.read_json if content[:100].lstrip().startswith(b"[") else pl.read_ndjson
     return Table(reader(content, infer_schema_length=None), name)
+
+
+def reading_again(trained: ReadOptions, reading: dict[str, Any]) -> ReadOptions:
+    """How training was read, as far as that holds for another file, and then what the user says."""
+    of_one_file = ("sheet", "header_row", "sample")
+    kept = {key: value for key, value in msgspec.to_builtins(trained).items() if key not in of_one_file}
+    return checked_reading(kept | {key: value for key, value in reading.items() if value is not None})

@@ -80,7 +80,12 @@ def _tree(model: Any) -> None:
 def _binning(model: Any) -> None:
     outcome = _outcome(model, {}, False)
     model["outcome"] = outcome if outcome["setup"]["columns"]["target"] else None
+    model["roles"] = {"target": outcome["setup"]["columns"]["target"]["name"]} if model["outcome"] else {}
+    outcome["setup"]["raw_evidence"] = True
     for bins in model["columns"]:
+        own = bins.get("method") == model["method"]
+        bins |= {"settings": model["settings"] if own else {}, "max_bins": model["options"]["max_bins"] if own else 10}
+        bins["special"] = [{"codes": [code]} for code in bins.get("special", ())]
         centre = max(bins["outcomes"], key=lambda old: old["n"]).get("mean", 0)
         bins["outcomes"] = [_summary(old, centre) for old in bins["outcomes"]]
 

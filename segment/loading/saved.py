@@ -10,6 +10,7 @@ from segment.base.errors import SegmentError
 from segment.base.files import PathLike, path_of
 from segment.base.forks import refuse_if_forked
 from segment.binning.model import Binning
+from segment.binning.scorecard.model import Scorecard
 from segment.clustering.comparing import Contrast
 from segment.clustering.model import Clustering
 from segment.loading.migrations import migrated
@@ -23,7 +24,19 @@ from segment.trees.model import Tree
 
 KINDS: dict[str, type[Model]] = {
     model.kind: model
-    for model in (Tree, Validation, Binning, Clustering, Contrast, Fitted, Result, Peers, Distances, Confusion)
+    for model in (
+        Tree,
+        Validation,
+        Binning,
+        Scorecard,
+        Clustering,
+        Contrast,
+        Fitted,
+        Result,
+        Peers,
+        Distances,
+        Confusion,
+    )
 }
 
 

@@ -183,7 +183,7 @@ class Model(ABC):
         """A polars frame with one row of results for each row of `data`, in order.
 
         Lazy data gives a lazy frame of the same engine, with the results after its own columns. Further keywords are
-        those of `read` and, for a tree of times, `elapsed`.
+        those of `read`; for bins, `into`; and for a tree of times, `elapsed`.
         """
         scorer = self._scorer(reading)
         if is_lazy(data) and reading.get("sample") is None:
@@ -194,7 +194,7 @@ class Model(ABC):
                 raise SegmentError(
                     f"SQL cannot score with {next(iter(scorer._given))}=. Give the rows as a polars frame."
                 )
-            return in_engine(native, blank, self)
+            return in_engine(native, blank, scorer)
         return self._warn_of(scorer._score(self._open(data, checked_reading(reading))))
 
     @staticmethod

@@ -43,6 +43,8 @@ class Setup(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     grids : dict of str to list of float
         For each gridded role, its distinct values, rising. A row's code is the place of the first that is not below
         its value, so a new row beyond them all has the code after the last.
+    raw_evidence : bool
+        Weights of evidence are not shrunk, as in files of format 1.
 
     Examples
     --------
@@ -57,6 +59,7 @@ class Setup(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     survey: bool = False
     event_assumed: bool = False
     grids: dict[str, list[float]] = {}
+    raw_evidence: bool = False
 
 
 class Response(ABC):

@@ -16,6 +16,7 @@ from segment.base.wording import format_p as format_p
 from segment.base.wording import listed as listed
 from segment.base.wording import percent as percent
 from segment.binning.record import ColumnBins as ColumnBins
+from segment.binning.record import Special as Special
 from segment.clustering.record import NearestCentre as NearestCentre
 from segment.columns.column import Column as Column
 from segment.columns.divisions import Test as Test
@@ -51,6 +52,7 @@ from segment.registry.configured import configure as configure
 from segment.registry.contracts import Requirement as Requirement
 from segment.registry.contracts import Role as Role
 from segment.registry.points import Metric as Metric
+from segment.registry.proposals import Cuts as Cuts
 from segment.registry.proposals import SurrogateProposal as SurrogateProposal
 from segment.registry.rows import Predictor as Predictor
 from segment.registry.rows import Stack as Stack

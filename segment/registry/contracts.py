@@ -140,8 +140,9 @@ class Discretizer(Method):
     """Bins a column.
 
     function(Distribution, settings) -> a bin number for each of its rows. Only neighbours may share a bin, unless the
-    column is nominal. The core then puts each cut at the roundest number between two bins. With `targets=()` the
-    method needs no target.
+    column is nominal. The core then puts each cut at the roundest number between two bins. It may instead
+    return `segment.plugin.Cuts`, or a `Stop` that says why the column is left whole. With `targets=()` the method needs
+    no target.
 
     Parameters
     ----------

@@ -30,6 +30,24 @@ class Stop(msgspec.Struct, frozen=True, omit_defaults=True):
     note: str = ""
 
 
+class Cuts(NamedTuple):
+    """What a discretizer returns if its cuts must stand exactly where it says, even around an empty bin.
+
+    Parameters
+    ----------
+    points : sequence of float
+        A value equal to one goes below it.
+
+    Examples
+    --------
+    >>> sg.register(sg.Discretizer("adult", lambda column, settings: plugin.Cuts([21.5]), targets=()))
+    >>> sg.discretize(students, "age", method="adult").cuts
+    {'age': [21.5]}
+    """
+
+    points: Sequence[float]
+
+
 class Proposal(NamedTuple):
     """A way to split one node by one predictor.
 

@@ -16,7 +16,7 @@ import polars as pl
 
 from segment.base.arrays import Flags, Floats
 from segment.base.errors import SegmentError
-from segment.columns.ranks import rank_holders, running_cases
+from segment.columns.ranks import rank_holders, running_cases, stretches
 from segment.sources.backends import Backend
 
 _BITS = (9, 21, 37, 53)
@@ -46,11 +46,13 @@ class Buckets:
         return running_cases(self.cases, self.rows.sum() if self.weighted else None)
 
 
-def holding_ranks(buckets: Buckets, intervals: int) -> Flags:
+def holding_ranks(buckets: Buckets, intervals: int, spread: bool = False) -> Flags:
     """The buckets that decide where equal-frequency bins start."""
     flags = np.full(len(buckets.low), len(buckets.low) <= intervals)
     if len(flags):
         flags[rank_holders(len(flags), buckets.below, intervals)] = True
+        for start, end, below, bins in stretches(buckets.low, buckets.below, intervals) if spread else ():
+            flags[start + rank_holders(end - start, below, bins)] = True
     return flags
 
 

@@ -143,13 +143,13 @@ class LazySource(Source):
                 _FEW if roles.levels.get(name, "continuous") == "continuous" else MOST_CATEGORIES
             )
             flags = np.full(len(buckets.low), few)
-            intervals, points, _ = ranks(name) if ranks else Ranks(1)
+            intervals, points, _, spread = ranks(name) if ranks else Ranks(1)
             if intervals is None:
                 flags |= buckets.rows.sum() <= _MOST_EXACT_VALUES or len(flags) < _MOST_EXACT_VALUES / 4096
                 flags[:1] = flags[-1:] = True
             for point in points:
                 flags |= (buckets.low <= point) & (point <= buckets.high)
-            return np.asarray(flags | holding_ranks(buckets, intervals or 1))
+            return np.asarray(flags | holding_ranks(buckets, intervals or 1, spread))
 
         if not names:
             return {}

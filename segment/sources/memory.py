@@ -35,6 +35,7 @@ class Ranks(NamedTuple):
     intervals: int | None  # where so many equal-frequency bins start; None for every value
     points: Sequence[float] = ()  # cuts by hand, and special codes
     weighted: bool = False  # whether the weights count in the ranks
+    spread: bool = False  # whether the bins are spread evenly between heaps
 
 
 class Source:

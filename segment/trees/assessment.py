@@ -81,7 +81,7 @@ class Validation(Model):
             + f"{f' weighted by {weight}' if weight else ''}, by {held_out.method}",
             [*group_findings(view), *account.findings, *size_findings(view)],
             page.figures,
-            parts=[*(sheet for sheet in sheets if sheet.frame.height), *account.shown, *size_parts(view)],
+            parts=[*(sheet for sheet in sheets if sheet.frame.height), *account.shown, *size_parts(view, printed=True)],
             notes=validation_notes(view),
             settings=page.settings,
             cautions=page.cautions,

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from segment.base.errors import unknown
 from segment.columns.sample import Sample
 from segment.io.values import share_of, with_labels
 from segment.outcomes.choosing import OutcomeKeywords, OutcomeRecord
@@ -33,6 +34,11 @@ class Plan:
         defaults = {entry.method.name: getattr(entry.method, "defaults", {}) for entry in current().entries("grower")}
         if grower is None and method in defaults:
             method, grower = "chaid", method
+        if (
+            method not in (splitters := [entry.method.name for entry in current().entries("splitter")])
+            and not current().broken
+        ):
+            raise unknown("method", method, [*splitters, *(name for name, own in defaults.items() if own)])
         given |= {name: value for name, value in defaults.get(grower, {}).items() if given.get(name) is None}
         options, outcome = taken(TreeOptions, given), OutcomeKeywords(given, for_tree=True)
         chosen = settings_for(Grower, grower or default_grower(options), given)

@@ -123,10 +123,15 @@ class Growth:
             children = with_children(nodes, choices, divisions, self._grower)
             level = {number: (rows, child) for (number, rows), child in zip(children.items(), below, strict=True)}
         ended = [
-            node if node.split or node.stop else Node(node.parent, node.depth, node.outcome, stop=Stop(reason))
+            node
+            if node.split or node.stop
+            else Node(node.parent, node.depth, node.outcome, stop=self._stop(node, reason))
             for node in nodes
         ]
         return GrownTree(ended, self.columns, start.response)
+
+    def _stop(self, leaf: Node, reason: str) -> Stop:
+        return Stop("too small to split (min_parent)" if leaf.depth and leaf.outcome.n < self.min_parent else reason)
 
     def _limit_broken(self, node: Node, division: Division) -> str | None:
         if self.max_depth is not None and node.depth >= self.max_depth:

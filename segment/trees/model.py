@@ -72,7 +72,7 @@ class Tree(ScoringTree):
 
         `by` names columns whose groups are compared, or maps numbers to their cuts. Cases are flagged from a `cutoff`,
         or else are the `top` share (20%) or number. `sizes` tries smaller trees even on large data, and `ceiling` tries
-        boosting too. The tree keeps the result, and shows it from then on. Further keywords are those of `read`, for `test`.
+        boosting too. The tree keeps the result, and shows it. Further keywords are those of `read`, for `test`.
         """
         record, tree = self._record, self._record.grown()
         if test is not None and folds is not None:
@@ -184,6 +184,10 @@ class Tree(ScoringTree):
         if not levels:
             raise SegmentError("max_depth must be 1 or more. To end a branch, prune it.")
         tree = grafting.grown_below(self._record, training.sample, node, levels)
+        if len(tree.nodes) == len(self.nodes) and not self.nodes[node].children:  # which is no change, and no edit
+            stop = tree.nodes[node].stop
+            warnings.warn(f"Node {node} stays a leaf: {stop and stop.reason}.", SegmentWarning, stacklevel=2)
+            return self._successor(self._record, training)
         return self._edited(tree, f"grew node {node}", training)
 
     def name(self, names: Mapping[int, str | None]) -> "Tree":

@@ -244,7 +244,7 @@ def validation_notes(view: TreeTables) -> list[str]:
         kept = sum(bool(record.nodes[number].children) for number in kept_nodes(record))
         notes.append(
             f"Each fold kept the changes by hand and the splits above them ({counted(kept, 'split')}), and regrew the "
-            "rest. Those were chosen with every row in view, so the held-out figures may flatter a little."
+            "rest. Those were chosen with every row in view, so the held-out figures flatter; test= is stricter."
         )
     return notes
 

@@ -10,7 +10,7 @@ from segment.base.arrays import Flags, Floats
 from segment.base.work import with_progress
 from segment.columns.sample import Sample
 from segment.outcomes.totals import Totals
-from segment.trees.folds import folds_of
+from segment.sources.folds import folds_of
 from segment.trees.nodes import GrownTree
 
 _TIE = 1e-9

@@ -16,10 +16,13 @@ from segment.io.lazy import needs_rows
 from segment.io.reading import Data
 from segment.io.table import Table
 from segment.outcomes.choosing import OutcomeKeywords, cautions_of
+from segment.registry.configured import configure
+from segment.registry.contracts import Splitter
 from segment.sources.drawing import draw_sample, source_of, with_survey_weights
 from segment.sources.memory import Ranks, Source
 from segment.trees.bin_search import FINE_BINS
 from segment.trees.fitting import Plan
+from segment.trees.options import TreeOptions
 from segment.trees.record import Recipe, TreeRecord
 from segment.trees.rules import carried_over
 from segment.trees.training import Training, reading_for
@@ -58,6 +61,14 @@ def grown_on(source: Source, plan: Plan, wanted: OutcomeKeywords, roles: Roles) 
     cautions = cautions_of(grown.response, lambda: counter.root_tables(plan.options.intervals))
     omissions.remarks.extend([*cautions, *source.notes.values(), *leak_notes(rows)])
     notes += rounded + passed_over + advice(rows.features)
+    own_search = any(node.split and node.evidence is None for node in grown.nodes)
+    if own_search and (
+        plan.splitter.values() != configure(Splitter, splitter.name, {}).values()
+        or plan.options.intervals != TreeOptions().intervals
+    ):
+        notes.append(
+            f"{plan.grower.method.name} finds its own splits, so intervals and the settings of {title} had no effect."
+        )
     if rows.weight is not None and not splitter.takes_weights:
         notes.append(f"{title} chooses its splits without the case weights in {roles.weight}.")
     record = TreeRecord(

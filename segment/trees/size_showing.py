@@ -36,15 +36,23 @@ def size_findings(view: TreeTables) -> list[str]:
     return found
 
 
-def size_parts(view: TreeTables) -> list[Sheet | Chart]:
+def size_parts(view: TreeTables, printed: bool = False) -> list[Sheet | Chart]:
     frame, name = size_table(view), view.response.quality.name
     if view.min_cell or not view.held_out or frame.height < 2:
         return []
     title, label, ceiling = "Quality by number of segments (held out)", f"Held-out {name}", view.held_out.ceiling
-    about = "The last point is this tree. The others are the best trees of two-way splits that its method found."
+    about = "The last point is this tree. The others are trees of two-way splits, cut back to each size."
     sizes, qualities = (column.to_list() for column in frame)
     top = [] if ceiling is None else [Series("Boosting", [sizes[0], sizes[-1]], [ceiling, ceiling])]
     return [
         Chart("sizes", title, "lines", [Series("Trees", sizes, qualities), *top], "Segments", label, about),
-        Sheet("sizes", title, frame, about, headings={"segments": "Segments", frame.columns[1]: label}, appendix=True),
+        Sheet(
+            "sizes",
+            title,
+            frame,
+            about,
+            headings={"segments": "Segments", frame.columns[1]: label},
+            printed=printed,
+            appendix=not printed,
+        ),
     ]

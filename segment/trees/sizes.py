@@ -16,9 +16,9 @@ from segment.outcomes.totals import Totals
 from segment.registry.catalog import current
 from segment.registry.configured import configure
 from segment.registry.contracts import Grower
+from segment.sources.folds import folds_of
 from segment.sources.memory_counting import MemoryCounter
 from segment.trees.fitting import Plan
-from segment.trees.folds import folds_of
 from segment.trees.nodes import GrownTree
 from segment.trees.row_search import predictors_of
 from segment.trees.subtrees import Subtrees

@@ -17,13 +17,12 @@ from segment.columns.roles import Roles
 from segment.columns.sample import Sample
 from segment.columns.splits import values_of
 from segment.io.interpretation import interpret
-from segment.io.reading import Data, checked_reading, load_table, open_table
+from segment.io.reading import Data, load_table, open_table, reading_again
 from segment.io.table import ReadOptions, Table, with_rows
 from segment.sources.drawing import conform_sample, draw_sample
 from segment.trees.record import TreeRecord
 
 _MANY_UNPLACED = 0.02
-_OF_ONE_FILE = ("sheet", "header_row", "sample")
 
 
 @dataclass(frozen=True)
@@ -42,9 +41,7 @@ class Training:
 
 
 def reading_for(record: TreeRecord, reading: dict[str, Any]) -> ReadOptions:
-    """How training was read, as far as that holds for another file, and then what the user says."""
-    kept = {key: value for key, value in msgspec.to_builtins(record.recipe.reading).items() if key not in _OF_ONE_FILE}
-    return checked_reading(kept | reading)
+    return reading_again(record.recipe.reading, reading)
 
 
 def other_rows(record: TreeRecord, data: Data, reading: dict[str, Any]) -> tuple[Training, dict[str, int]]:

@@ -11,10 +11,11 @@ from segment.columns.sample import Sample
 from segment.columns.splits import values_of
 from segment.outcomes.accounts import HeldOut
 from segment.outcomes.totals import Totals
-from segment.trees.folds import folds_of
+from segment.sources.folds import folds_of
 from segment.trees.nodes import GrownTree, Structure
 from segment.trees.sizes import Sizes
 
+_BARE = "In some folds no segments were found, which lowers the held-out figures. The evidence for this tree is thin."
 _SAME_PLACE = 0.5  # the share of their rows that two nodes must have in common
 _SAME_SEGMENT = 0.75  # Hennig's (2007) overlap for a stable cluster
 
@@ -51,7 +52,11 @@ def cross_validate(
         splits, segments = splits + _recurs(tree, regrown, shared), segments + _set_apart(shared[:, regrown.leaves])
     recurrence = [n / len(trials) if node.split else None for n, node in zip(splits.tolist(), tree.nodes, strict=True)]
     own, again = Totals(cases, cells, np.full(len(cases), centre)), (segments / len(trials)).tolist()
-    return _pooled(tree, trials, own, folds, recurrence=recurrence, found_again=again, sizes=sizes.result())
+    bare = sum(len(grown.nodes) == 1 for grown, _ in trials) * (len(tree.nodes) > 1)
+    notes = [_BARE] * bool(bare)
+    return _pooled(
+        tree, trials, own, folds, notes=notes, recurrence=recurrence, found_again=again, sizes=sizes.result()
+    )
 
 
 def _set_apart(shared: Floats) -> Floats:

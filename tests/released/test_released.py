@@ -13,7 +13,7 @@ from released.freeze import figures_of
 from segment.loading.saved import KINDS
 
 FILES = sorted(Path(__file__).parent.glob("format-*/*.json"))
-NOT_YET_RELEASED = {"contrast"}
+NOT_YET_RELEASED = {"contrast", "scorecard"}
 
 
 def each(files):

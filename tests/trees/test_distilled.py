@@ -143,6 +143,20 @@ def test_too_little_to_learn_from_gives_a_lone_root(y, reason):
     assert reason in root.stop.reason
 
 
+@pytest.mark.parametrize("events", [12, 25])
+def test_a_clear_predictor_of_a_rare_event_is_found(events):
+    y = ["a"] * events + ["b"] * (1000 - events)
+    assert distilled(pl.DataFrame({"y": y, "z": [each == "a" for each in y]}), min_child=5).stats["leaves"] == 2
+
+
+def test_slips_and_idle_settings_are_named(students):
+    with pytest.raises(sg.SegmentError, match="Did you mean 'distilled'"):
+        sg.tree(students, "retained", method="distiled")
+    tree = distilled(students, "retained", alpha_split=0.01)
+    assert "had no effect" in " ".join(tree.notes)
+    assert "by hand" not in str(tree.prune(1)).split("Notes")[0].replace("pruned by hand", "")
+
+
 def test_what_it_cannot_take_is_refused(mixed):
     with pytest.raises(sg.SegmentError, match="sample="):
         distilled(mixed.lazy())

@@ -8,8 +8,8 @@ from sklearn.metrics import roc_auc_score
 
 import segment as sg
 from helpers import messy, shape
+from segment.sources.folds import folds_of
 from segment.trees import pruning
-from segment.trees.folds import folds_of
 from segment.trees.options import in_cases
 from segment_growers.subtrees import best_subtree
 

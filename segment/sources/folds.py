@@ -23,6 +23,8 @@ def folds_of(sample: Sample, folds: int, seed: int) -> Iterator[tuple[Sample, Sa
     most = min(MOST_FOLDS, int(units.sum()))
     if not isinstance(folds, int | np.integer) or not 2 <= folds <= most:
         raise SegmentError(f"folds must be a whole number from 2 to {max(most, 2)}, not {folds!r}.")
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise SegmentError(f"seed must be a whole number from 0, not {seed!r}.")
     rng = np.random.default_rng(seed)
     order = rng.permutation(len(sample))
     if sample.classes:

@@ -1,0 +1,1 @@
+"""Points for each bin, which add up to a score."""
