@@ -14,6 +14,7 @@ def segment_discretizers() -> list[sg.Discretizer]:
             settings=by_chaid.ChaidBinSettings,
             outcomes=None,
             uses=("merger",),
+            batch=True,
             prebins=lambda settings, most: settings.intervals,
             groups_categories=True,
         ),

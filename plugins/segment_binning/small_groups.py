@@ -45,6 +45,9 @@ def with_small_groups(column: sg.Distribution, bins: Ints, allowed: Callable[[In
     least, bins = column.cases(USUAL_SIZE), np.unique(bins, return_inverse=True)[1]
     for _ in range(column.max_bins):
         members = [np.flatnonzero(bins == number) for number in range(bins.max() + 1)]
+        members = [rows for rows in members if len(rows) > 1 and column.table.n[rows].min() < least]
+        if not members:
+            break
         runs = [_runs(column, rows, least) for rows in members]
         start, end, own, rest = (np.concatenate(each) for each in zip(*runs, strict=True))
         if not len(start):

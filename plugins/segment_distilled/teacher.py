@@ -49,7 +49,7 @@ class _Member:
         )
         kind = ensemble.HistGradientBoostingClassifier if cases.classes else ensemble.HistGradientBoostingRegressor
         points = self._points(table, partial(self.encoder.fit_transform, y=outcome))
-        grouped = np.flatnonzero(nominal[~self.wide])
+        grouped = np.flatnonzero((nominal & (self.missing > 2))[~self.wide])  # as a number, a rare flag is not ignored
         self.model = kind(categorical_features=grouped, early_stopping=False, random_state=seed, **_MEMBERS[number])
         rarest = np.bincount(outcome.astype(int)).min() if cases.classes else len(outcome) // 2
         self.model.set_params(min_samples_leaf=int(np.clip(rarest // 3, 2, 20)))

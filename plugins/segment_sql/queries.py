@@ -125,7 +125,7 @@ def scorecard_query(model: Scorecard, table: str, dialect_name: str | None, sche
         for (bins, values), name in zip(lookups, parts, strict=True)
     ]
     total = reduce(lambda a, b: exp.Add(this=a, expression=b), map(added_column, parts))
-    level, slope = map(float_literal, model.log_odds)
+    level, slope = (exp.cast(float_literal(value), "DOUBLE") for value in model.log_odds)
     odds = exp.func("EXP", exp.paren(level + slope * exp.paren(total.copy())))
     inner = exp.select(every_column(), *points).from_(dialect.table(table), copy=False).subquery(SOURCE, copy=False)
     added = [

@@ -155,7 +155,7 @@ class Binning(Model):
             found = validation.cross_validated(record, response, trial.sample, trial.folds, seed)
         else:
             found = validation.on_test_sample(record, response, trial.sample)
-        page = validation.page_of(record, found, trial.method, trial.notes, trial.cautions)
+        page = validation.page_of(record, found, trial)
         stats = {"folds": trial.folds, "n": trial.sample.cases, "reversals": page.sheets[0].frame["reversals"].sum()}
         return Result.of(page, stats, self._source)._naming(self._mentioned())._like(self)
 

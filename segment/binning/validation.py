@@ -12,7 +12,7 @@ from segment.base.tabulating import frame_of, whole_counts
 from segment.base.wording import counted, listed
 from segment.base.work import with_progress
 from segment.binning.record import BinningRecord, ColumnBins
-from segment.binning.rows import counter_of, places_in, rebinned, totals_in
+from segment.binning.rows import Trial, counter_of, places_in, rebinned, totals_in
 from segment.binning.tables import BinTables
 from segment.columns.sample import Sample
 from segment.outcomes.choosing import rooted
@@ -22,6 +22,7 @@ from segment.outcomes.totals import Totals
 from segment.sources.folds import folds_of
 
 _MOST_BARS = 25
+_TURNED_IN_FOLDS = 0.25  # a fold drops a cut just when its held-out rows bear it out, which narrows the gap
 _KEPT = 0.5  # of its strength, below which a column is named
 
 
@@ -75,26 +76,30 @@ def has_evidence(response: Response) -> bool:
     return response.is_rate and type(response).weights_of_evidence is not Response.weights_of_evidence
 
 
-def _reversals(bins: ColumnBins, before: Floats, after: Floats) -> list[tuple[int, int]]:
-    """Neighbours whose order has turned. Groups of a nominal column are neighbours by their training estimate."""
+def _reversals(bins: ColumnBins, before: Floats, after: Floats, least: float) -> list[tuple[int, int]]:
+    """Neighbours whose gap has turned round, to `least` of its size. Nominal groups are neighbours by their "
+    "estimate."""
     order = np.arange(bins.test.children)
     order = order[~np.isnan(before[order] + after[order])]
     order = order[np.argsort(before[order], kind="stable")] if bins.column.level == "nominal" else order
-    turned = np.diff(before[order]) * np.diff(after[order]) < -1e-12 * np.diff(before[order]) ** 2
+    turned = np.diff(before[order]) * np.diff(after[order]) < -least * np.diff(before[order]) ** 2
     return [(int(order[at]), int(order[at + 1])) for at in np.flatnonzero(turned)]
 
 
-def page_of(record: BinningRecord, checked: list[Checked], method: str, notes: list[str], cautions: list[str]) -> Page:
+def page_of(record: BinningRecord, checked: list[Checked], trial: Trial) -> Page:
     view = BinTables(record)
     assert view.response is not None
     response = rooted(view.response, record.columns[0].totals.pooled())
     name, heading = ("iv", "information value") if has_evidence(response) else ("strength", "share of loss removed")
     by_name, rows, frames, turns = dict(zip((b.column.name for b in record.columns), checked, strict=True)), [], [], []
+    zigzags: list[str] = []
     for bins in view.ranked:
         own, labels = by_name[bins.column.name], bins.labels()
         before, after = response.estimate(bins.totals), response.estimate(own.totals)
-        turned = _reversals(bins, before, after)
+        turned = _reversals(bins, before, after, _TURNED_IN_FOLDS if trial.folds else 1e-9)
         turns += [f"{bins.column.title} ({labels[a]}, against {labels[b]})" for a, b in turned[:1]]
+        moves = np.sign(np.diff(before[: bins.test.children][~np.isnan(before[: bins.test.children])]))
+        zigzags += [bins.column.title] * int(bins.column.level != "nominal" and np.count_nonzero(np.diff(moves)) > 1)
         training = _strength(response, bins.totals, bins.totals)
         rows.append((bins.column.name, bins.test.children, training, own.strength, len(turned)))
         figures = {"n": whole_counts("n", bins.totals.n), response.measure: before, "held_out_n": own.totals.n.round(6)}
@@ -119,13 +124,16 @@ def page_of(record: BinningRecord, checked: list[Checked], method: str, notes: l
         for label, key in (("Training", name), ("Held out", f"held_out_{name}"))
     ]
     chart = Chart("strength", "Columns by strength", "bars", bars, y_label=heading.capitalize())
+    uneven = [
+        f'The {response.label} changes direction more than once in {listed(zigzags, most=8)}. Try trend="auto".'
+    ] * bool(zigzags)
     return Page(
         f"Validation of the bins for {response.topic}",
-        f"{counted(len(rows), 'column')}, by {method}",
-        [summary.backs(text) for text in _findings(view.ranked, rows, heading, turns)],
+        f"{counted(len(rows), 'column')}, by {trial.method}",
+        [summary.backs(text) for text in _findings(view.ranked, rows, heading, turns) + uneven],
         parts=[part.resting_on(behind) for part in (summary, chart, detail)],
-        notes=notes,
-        cautions=cautions,
+        notes=trial.notes,
+        cautions=trial.cautions,
     )
 
 

@@ -10,8 +10,7 @@ import polars as pl
 from segment.base.errors import SegmentError
 from segment.base.keywords import ColumnKeywords, Names, stated, verb
 from segment.base.wording import listed, quoted
-from segment.base.work import in_parallel
-from segment.binning.fitting import Binner, counted_for
+from segment.binning.fitting import Binner, counted_for, fitted
 from segment.binning.model import Binning
 from segment.binning.orders import Order, default_method, prebins_of, special_groups
 from segment.binning.record import CATEGORIES, BinningOptions, BinningRecord, Output
@@ -178,9 +177,7 @@ def discretize(
 
     counter = source.counter(rows, roles, explained.response() if explained else None)
     runs_of = counter.runs(counted_for(binners))
-    found = in_parallel(
-        lambda i: binners[i].bins(runs_of(i), counter), range(len(binners)), len(rows), "Binning column"
-    )
+    found = fitted(binners, counter, runs_of)
     if explained and counter.response:
         response = rooted(counter.response, whole := found[0].totals.pooled())
         explained = explained.settled(response, whole)

@@ -142,7 +142,7 @@ class Discretizer(Method):
     function(Distribution, settings) -> a bin number for each of its rows. Only neighbours may share a bin, unless the
     column is nominal. The core then puts each cut at the roundest number between two bins. It may instead
     return `segment.plugin.Cuts`, or a `Stop` that says why the column is left whole. With `targets=()` the method needs
-    no target.
+    no target. With `batch=True` it takes a list of columns, and returns a list.
 
     Parameters
     ----------

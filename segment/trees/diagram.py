@@ -91,10 +91,10 @@ def _box(
 def _evidence(view: TreeTables, number: int) -> list[str]:
     node, figures = view.record.nodes[number], view.figures(number)
     if node.evidence is None:
-        return (
-            ["chosen by hand"]
-            if node.split and view.record.edits and not view.record.refreshed and not view.mask.coarse
-            else []
+        record = view.record
+        stated = not record.recipe.is_own_search or all(record.nodes[child].fixed for child in node.children)
+        return ["chosen by hand"] * bool(
+            node.split and record.edits and stated and not (record.refreshed or view.mask.coarse)
         )
     parts = []
     if (statistic := figures.get("statistic")) is not None:

@@ -33,7 +33,7 @@ def page_of(view: TreeTables) -> Page:
     settings |= {role: name for role in ("frequency", "weight") if (name := getattr(recipe.roles, role))}
     settings |= msgspec.to_builtins(recipe.options) | record.outcome.settings | recipe.grower.settings
     settings |= {"max_depth": recipe.depth_limit} if recipe.depth_limit else {}
-    by_splitter = recipe.title.lower() != recipe.grower.name or any(node.evidence for node in tree.nodes)
+    by_splitter = not recipe.is_own_search or any(node.evidence for node in tree.nodes)
     settings |= (
         recipe.splitter.settings if by_splitter else {"method": recipe.grower.name, "grower": None, "intervals": None}
     )

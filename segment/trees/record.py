@@ -49,6 +49,11 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         adjusts = method.adjusts_p(plan.splitter.settings)
         return cls(title, splitter, grower, plan.options, roles, reading, method.merit_is_importance, limit, adjusts)
 
+    @property
+    def is_own_search(self) -> bool:
+        """Whether the grower found the splits without the splitter, and so gave the tree its name."""
+        return self.title.lower() == self.grower.name
+
     def plan(self) -> Plan:
         splitter, grower = self.splitter, self.grower
         return Plan(

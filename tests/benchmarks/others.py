@@ -47,6 +47,13 @@ def decide(folder, step):
     return steps[step], None
 
 
+def from_bins(folder, step):
+    data = students(200_000)
+    bins = sg.discretize(data, target="y", categories=True)
+    steps = {"validate": bins.validate, "scorecard": bins.scorecard, "predict": partial(bins.scorecard().predict, data)}
+    return steps[step], None
+
+
 def whole(folder, verb, **keywords):
     return partial(getattr(sg, verb), students(50_000), **keywords), None
 
@@ -98,6 +105,9 @@ OTHERS = {  # name -> (the race, the peer's name)
     "Decide: payoff for 200,000 rows": (partial(decide, step="payoff"), ""),
     "Decide: change between cohorts of 100,000 rows": (partial(decide, step="change"), ""),
     "Decide: refresh on 200,000 rows": (partial(decide, step="refresh"), ""),
+    "Bins: validate in 10 folds, 200,000 rows": (partial(from_bins, step="validate"), ""),
+    "Bins: make a scorecard, 200,000 rows": (partial(from_bins, step="scorecard"), ""),
+    "Bins: score with a scorecard, 200,000 rows": (partial(from_bins, step="predict"), ""),
     "Compare the classifiers in 10 folds, 50,000 rows": (partial(whole, verb="compare", target="y"), ""),
     "Lazy CHAID, 10 million rows of Parquet": (partial(lazy_fit, millions=10), ""),
     "Lazy CHAID, 100 million rows of Parquet": (partial(lazy_fit, millions=100), ""),

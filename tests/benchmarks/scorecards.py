@@ -1,4 +1,4 @@
-"""Default scorecards against optbinning's on real data: held-out AUC and time. It prints the table of "
+"""Default scorecards against optbinning's on real data. It prints the table of "
 "docs/scorecards.md."""
 
 import sys
@@ -48,8 +48,8 @@ def race(package, name, target, event, unused, sides=(ours, theirs)):
 
 def print_row(name, figures):
     (our_time, our_columns, our_auc), (time, columns, auc) = figures
-    cells = f"{our_auc:.3f} / {auc:.3f} | {our_columns:.0f} / {columns:.0f} | {1000 * our_time:.0f} | {time / our_time:.0f}x"
-    print(f"| {name} | {cells} |", flush=True)
+    quality = f"{our_auc:.3f} / {auc:.3f} | {our_columns:.0f} / {columns:.0f}"
+    print(f"| {name} | {quality} | {1000 * our_time:.0f} | {time / our_time:.0f}x |", flush=True)
 
 
 if __name__ == "__main__":

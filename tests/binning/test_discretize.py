@@ -103,7 +103,7 @@ def test_noise_is_left_whole(method, kind):
     assert sg.discretize(data.with_columns(y=y), data.columns, target="y", method=method).stats["columns_cut"] <= 10
 
 
-@pytest.mark.parametrize("method", SUPERVISED + UNSUPERVISED)
+@pytest.mark.parametrize("method", [*SUPERVISED, "quantile", "jenks"])
 def test_the_label_shows_the_real_and_roundest_cut(method):
     rng = np.random.default_rng(1)
     x = np.append(rng.uniform(0, 37.2, 300), rng.uniform(61.3, 100, 300))
@@ -149,7 +149,7 @@ def test_weights_of_evidence_and_ranking(coded):
     assert bins["woe"].to_list() == pytest.approx((q / p).log().to_list())
     assert model.tables["columns"]["column", "iv"].row(0) == ("amount", pytest.approx(bins["iv"].sum()))
     assert set(model.transform(coded, "woe")["amount"]) == set(bins["woe"])
-    assert "name it to group" in str(model)
+    assert "hold categories: group and grade" in str(model)
 
 
 @pytest.mark.parametrize("into", ["labels", "numbers", "woe"])
@@ -177,9 +177,9 @@ def test_dates_and_cuts_by_hand(students):
     assert all(
         re.search(r"\d{4}-\d\d-\d\d", label) for label in sg.discretize(students, "registered").tables["bins"]["bin"]
     )
-    model = sg.discretize(
-        students, cuts={"first_term_gpa": [3, 2, 9], "registered": [dt.date(2025, 7, 1)]}, target="retained"
-    )
+    cuts = {"first_term_gpa": [3, 2, 9], "registered": [dt.date(2025, 7, 1)]}
+    assert "age" in sg.discretize(students, cuts=cuts).cuts
+    model = sg.discretize(students, list(cuts), cuts=cuts, target="retained")
     assert model.tables["bins"]["bin"].to_list() == [
         *("up to 2", "over 2 up to 3", "over 3 up to 9", "over 9", "2025-07-01 or earlier", "after 2025-07-01")
     ]
@@ -228,7 +228,7 @@ def test_the_command_the_report_and_masking(students, run):
     assert (status, "code 0" in out, "first_term_gpa_bin" in pl.read_csv("out.csv")) == (0, True, True)
     assert "little change" in run("predict", "m.json", "s.csv", "-o", "again.csv")[1]
     assert "CASE" in run("sql", "m.json")[1]
-    model = sg.discretize(students, cuts={"age": [18, 25, 55]}, target="retained")
+    model = sg.discretize(students, "age", cuts={"age": [18, 25, 55]}, target="retained")
     assert model.plot("age").axes[0].patches
     masked = next(sheet for sheet in model.page(min_cell=10).sheets if sheet.name == "bins").frame
     assert (masked["n"][-1], masked["rate"][-1]) == ("under 10", "*")

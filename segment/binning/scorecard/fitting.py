@@ -22,6 +22,7 @@ from segment.sources.folds import folds_of
 from segment.sources.memory_counting import MemoryCounter
 
 _BANDS = 10
+_WRONG_SIGN = "wrong sign: beside the others, its safer bins would lose points"
 _CONTINUOUS: Level = "continuous"
 
 
@@ -52,7 +53,9 @@ def characteristics_of(
     for bins, iv in zip(columns, ivs, strict=True):
         if iv < max(settings.min_iv, 1e-12):
             dropped[bins.column.name] = (
-                f"weak: its information value is below {settings.min_iv:g}" if iv > 1e-12 else "weak: it has one bin"
+                f"weak: its information value is below {settings.min_iv:g}"
+                if iv > 1e-12
+                else "weak: its bins do not differ"
             )
     strong = sorted((at for at, bins in enumerate(columns) if bins.column.name not in dropped), key=lambda at: -ivs[at])
     require_memory(32 * len(sample) * len(strong), "This scorecard", "Fit it on a sample.")
@@ -66,8 +69,9 @@ def characteristics_of(
             else f"redundant: it says much the same as {columns[strong[twin]].column.title}"
         )
     while kept and (slopes := _logistic(values[kept], happened, weight))[1:].min() <= 0:
-        worst = kept.pop(int(slopes[1:].argmin()))
-        dropped[columns[strong[worst]].column.name] = "wrong sign: beside the others, its safer bins would lose points"
+        wrong = [at for at, coefficient in zip(kept, slopes[1:], strict=True) if coefficient <= 0]
+        dropped |= {columns[strong[at]].column.name: _WRONG_SIGN for at in wrong}
+        kept = [at for at in kept if at not in wrong]
     if not kept:
         return [], dropped
     level, slope = settings.log_odds
@@ -106,7 +110,13 @@ def _logistic(values: Floats, happened: Flags, weight: Floats) -> Floats:
 
     method = configure(Analysis, "logistic", {})
     assert method.method.predict is not None
-    design = Design(points(np.ascontiguousarray(values.T), weight), happened.astype(np.intp), "event", ("no", "yes"), 1)
+    design = Design(
+        points(np.ascontiguousarray(values.T), None if (weight == 1).all() else weight),
+        happened.astype(np.intp),
+        "event",
+        ("no", "yes"),
+        1,
+    )
     chances = method.guarded(method.method.predict, Design(points(np.eye(size + 1, size, -1))), method(design).state)
     logits = np.log(np.maximum(chances, 1e-300)) @ [1, -1]
     return np.append(logits[0], np.round(logits[1:] - logits[0], 10))
