@@ -1,0 +1,1 @@
+"""Trees, bins and scorecards as SPSS syntax, PMML and workbooks of formulas."""
