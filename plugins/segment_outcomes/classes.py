@@ -22,6 +22,7 @@ from segment.plugin import (
     Setup,
     Terms,
     Totals,
+    as_code,
     cost_matrix,
     listed,
     wilson,
@@ -218,6 +219,15 @@ class Classes(Response):
     @property
     def subject(self) -> str:
         return f"{self.target.title} = {self.target.words[self.event]}"
+
+    @property
+    def heading(self) -> str:
+        """As "Dropout rate"; or "Churn rate", where the class is just yes."""
+        word = self.target.words[self.event]
+        name = self.target.title if word.lower() in ("yes", "true", "1", "y") else word
+        if not self.is_share or word.lower() in ("no", "false", "n") or len(name) < 3 or as_code(name):
+            return f"Rate of {self.subject}" if self.is_share else super().heading
+        return f"{name[0].upper()}{name[1:]} rate"
 
     @property
     def caption(self) -> str:

@@ -79,6 +79,8 @@ class Sheet(_Part):
     counts : sequence of str
         Columns of counts. `min_cell` shows small ones as ranges, with any that would give them away, and blanks the
         other figures in their rows.
+    lead, verdict : sequence of str, str
+        Its first rows open a report, in these columns, above a plain sentence on how far to trust them.
     rows : bool
         It shows single rows, so it is neither saved nor shown under `min_cell`.
     least : float, optional
@@ -104,6 +106,8 @@ class Sheet(_Part):
     hidden: Sequence[int] = ()
     counts: Sequence[str] = ()
     rows: bool = False
+    lead: Sequence[str] = ()
+    verdict: str = ""
 
 
 @dataclass(frozen=True)
@@ -214,9 +218,15 @@ class Chart(_Part):
 
     @property
     def is_wide(self) -> bool:
-        """Whether its labels are so long that it needs the width of a page."""
+        """Whether its labels are so long or so many that it needs the width of a page."""
         labels = [text for series in self.series for text in (series.name, *series.x[:100]) if isinstance(text, str)]
-        return self.form != "heat" and max(map(len, labels), default=0) > 34
+        ticks = [text for _, text in (*self.x_ticks, *self.y_ticks)] + (labels if self.form == "heat" else [])
+        named = any(series.labels for series in self.series) or self.footer is not None
+        return (
+            named
+            or len(ticks) > 12
+            or max(map(len, labels + ticks), default=0) > (24 if self.form == "bars" else 34 if not ticks else 16)
+        )
 
 
 @dataclass(frozen=True)
@@ -246,6 +256,7 @@ class Diagram:
     key: tuple[str, str, str]  # what the tones -1, 0 and 1 stand for
     measure: str  # what the tones measure
     sketch: Sketch = "parts"
+    legend: Sequence[str] = ()  # what each share of a box stands for
 
 
 @dataclass(frozen=True)

@@ -148,3 +148,8 @@ def format_p(p: float) -> str:
 
 def shortened(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def both_ends(text: str, width: int) -> str:
+    """Shortened in the middle, since long names tend to differ at their ends."""
+    return text if len(text) <= width else f"{text[: width // 3]}...{text[width // 3 + 3 - width :]}"

@@ -72,7 +72,12 @@ def with_unit(page: Page, unit: str, verbatim: Iterable[str]) -> Page:
     def part_of(part: Sheet | Chart) -> Sheet | Chart:
         own: dict[str, Any] = {"title": said(part.title), "about": said(part.about)}
         if isinstance(part, Sheet):
-            return replace(part, headings={name: said(text) for name, text in part.headings.items()}, **own)
+            return replace(
+                part,
+                headings={name: said(text) for name, text in part.headings.items()},
+                verdict=said(part.verdict),
+                **own,
+            )
         return replace(part, x_label=said(part.x_label), y_label=said(part.y_label), **own)
 
     diagram = page.diagram and replace(

@@ -12,6 +12,7 @@ from segment.binning.tables import BinTables
 from segment.outcomes.choosing import weight_notes
 
 _MOST_BARS = 25
+_TELLING = 0.02  # of information value
 
 
 def page_of(record: BinningRecord, min_cell: float) -> Page:
@@ -44,6 +45,8 @@ def page_of(record: BinningRecord, min_cell: float) -> Page:
         f"Not binned, since they hold categories: {listed(skipped, most=30)}. To group those, add categories=True "
         "(--categories)."
     ] * bool(skipped)
+    unseen = [b.column.title for b in order if not all(own.n for own in b.outcomes[b.test.children :])]
+    notes += [f"A special code of {listed(unseen)} is in no row. Check its spelling."] * bool(unseen)
     notes += [*others.notes(min_cell), *record.notes]
     notes += [*weight_notes(response.setup), "All figures are training figures."] if response else []
     settings: dict[str, object] = {"method": record.method, "target": response and response.target.name}
@@ -62,6 +65,7 @@ def page_of(record: BinningRecord, min_cell: float) -> Page:
             Sheet("columns", f"Columns{rows}", columns, headings=headings, printed=True),
             *charts,
             Sheet("bins", f"Bins{rows}", every, about, shares, shown, printed=True),
+            *view.groups(order),
         ],
         notes=notes,
         reading=record.omissions.reading,
@@ -76,7 +80,10 @@ def _findings(view: BinTables) -> list[str]:
     for bins in order:
         if bins.test.children == 1:
             why = "" if view.min_cell else bins.whole_because  # a small group's being there could unmask it
-            whole.setdefault(f", since {why}" * bool(why), []).append(bins.column.title)
+            apart = " apart from special codes or blanks" * (
+                len(bins.outcomes) > 1 and view.strengths[bins.column.name].get("iv", 0) > _TELLING
+            )
+            whole.setdefault(f"{apart}{f', since {why}' * bool(why)}", []).append(bins.column.title)
     for bins in [bins for bins in order if bins.test.children > 1][:3] if response else []:
         mask, labels = view.masks[bins.column.name], bins.labels(view.min_cell)
         assert mask.response is not None

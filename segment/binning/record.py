@@ -22,7 +22,7 @@ Output = Literal["labels", "numbers", "woe"]
 OUTPUTS = ("labels", "numbers", "woe")
 BY_HAND = "by hand"
 CATEGORIES = "categories"  # why a column was set aside
-_MOST_NAMED = 6
+MOST_NAMED = 6
 
 
 class BinningOptions(Settings, frozen=True):
@@ -115,7 +115,7 @@ class ColumnBins(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
         return found
 
     def labels(self, min_cell: float = 0) -> list[str]:
-        names = [branch(self.test, i, self.column, min_cell).values(_MOST_NAMED) for i in range(self.test.children)]
+        names = [branch(self.test, i, self.column, min_cell).values(MOST_NAMED) for i in range(self.test.children)]
         names = ["any value"] if names == ["not missing"] else names
         names += [group.name or self._spelt(group.codes[0], min_cell) for group in self.special]
         names += [] if self.missing is None else ["missing"]

@@ -53,6 +53,8 @@ def trial_of(
 ) -> Trial:
     if test is None:
         refuse_others(reading)
+        if not isinstance(folds, int | np.integer | None):
+            raise SegmentError("folds must be a whole number. To validate on other rows, give them as test=.")
         sample, kept = training(), [bins.column.name for bins in record.columns if bins.method == BY_HAND]
         notes = [f"Each fold kept the bins of {listed(kept)}, which were set by hand with every row in view."] * bool(
             kept

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from segment.base.arrays import Floats
+from segment.base.page import Sheet, headings_for
 from segment.base.tabulating import frame_of
-from segment.binning.record import BinningRecord, ColumnBins, sizes_of
+from segment.binning.record import MOST_NAMED, BinningRecord, ColumnBins, sizes_of
 from segment.outcomes.choosing import rooted
 from segment.outcomes.masking import Masked
 from segment.outcomes.ranking import stability_terms, stability_verdict
@@ -53,6 +54,20 @@ class BinTables:
 
     def bins(self, columns: list[ColumnBins] | None = None) -> pl.DataFrame:
         return pl.concat(map(self.of_column, columns or self.record.columns), how="diagonal_relaxed")
+
+    def groups(self, columns: list[ColumnBins]) -> list[Sheet]:
+        """The categories of each bin whose label does not name them all. A mask withholds it."""
+        rows = [
+            (bins.column.name, label, ", ".join(bins.column.labels.get(name, name) for name in group))
+            for bins in columns
+            for label, group in zip(bins.labels(), bins.groups, strict=False)
+            if not all(bins.column.labels.get(name, name) in label for name in group) or len(group) > MOST_NAMED
+        ]
+        frame = pl.DataFrame(rows, dict.fromkeys(["column", "bin", "categories"], pl.String), orient="row")
+        sheet = Sheet(
+            "members", "Categories in each large bin", frame, headings=headings_for(frame.columns), printed=True
+        )
+        return [sheet] if rows and not self.min_cell else []
 
     def columns(self) -> pl.DataFrame:
         return pl.DataFrame(

@@ -112,11 +112,14 @@ def page_of(record: BinningRecord, checked: list[Checked], trial: Trial) -> Page
         for t in (b.totals, own.totals)
         for n in protected_counts(response, t)
     ]
-    shown = {name: f"Training {heading}", f"held_out_{name}": "Held out"}
+    shown = {name: f"Training {heading}", f"held_out_{name}": f"Held-out {heading}"}
     summary = Sheet("columns", "Columns", columns, "", headings=headings_for(columns.columns, **shown), printed=True)
     every = pl.concat(frames, how="vertical_relaxed")
     about = "A reversal marks neighbouring bins whose order turns round on the held-out rows."
-    headings = headings_for(every.columns, held_out_n="Held-out cases", **{f"held_out_{response.measure}": "Held out"})
+    about += " Where a fold cut elsewhere, its rows are shared between bins." * bool(trial.folds)
+    headings = headings_for(
+        every.columns, held_out_n="Held-out cases", **{f"held_out_{response.measure}": f"Held-out {response.label}"}
+    )
     detail = Sheet("bins", "Bins", every, about, response.shares, headings, printed=True)
     top = columns.head(_MOST_BARS)
     bars = [

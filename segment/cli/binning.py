@@ -72,7 +72,9 @@ def _declare_adjust(parser: Parser) -> None:
     parser.flag("data", "The file that they were fitted on.", metavar="FILE")
     parser.flag("column", "The column to change.", required=True)
     parser.names("cuts", "Where to cut it.", "VALUE")
-    parser.names("groups", "Groups of categories, such as Arts,Law Science. The rest form one more.", "A,B")
+    parser.names(
+        "groups", "Groups of categories, such as Arts,Law Science. Part them with | if they hold commas.", "A,B"
+    )
     add_outputs(parser, scored=False)
 
 

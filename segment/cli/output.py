@@ -37,7 +37,7 @@ def add_rows_output(parser: Parser) -> None:
 def add_outputs(parser: Parser, picture: bool = False, scored: bool = True) -> None:
     parser.heading("output")
     parser.flag("save", "Save the model, as JSON.", metavar="PATH")
-    parser.flag("report", "Write a report: .html or .xlsx.", metavar="PATH")
+    parser.flag("report", "Write a report: .html, .xlsx or .pptx.", metavar="PATH")
     parser.flag("title", "The title to show.", metavar="TEXT")
     parser.flag("unit", 'A word such as "students", in place of "cases".', metavar="WORD")
     if scored:

@@ -1,6 +1,7 @@
 """Rows as an SPSS or a Stata file, with the labels, levels, formats, missing values and weight that they came with."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,18 @@ _MOST = {
     "spss": {"name": 64, "label": 255, "value label": 120, "text": 32_767},
     "stata": {"name": 32, "label": 80 * 4, "value label": 32_000, "text": 2_000_000_000},
 }
+_RESULTS = {  # a pattern of names -> the label, and the level of a number
+    "node": ("Segment (node of the tree)", "nominal"),
+    "segment": ("Segment's name", "nominal"),
+    "prediction": ("Predicted outcome", "nominal"),
+    "fallback": ("Had an unseen, newly missing or doubtful value", "nominal"),
+    "cluster": ("Cluster", "nominal"),
+    "score": ("Score", "scale"),
+    r"reason_(\d)": (r"Reason \1 for a low score", "nominal"),
+    "p_(.*)": (r"Predicted chance of \1", "scale"),
+    "(.*)_bin": (r"Bin of \1", "ordinal"),
+    "(.*)_woe": (r"Weight of evidence of \1", "scale"),
+}
 _TITLES = {"spss": "SPSS", "stata": "Stata"}
 
 
@@ -37,11 +50,13 @@ class Variable:
     width: int = 0
 
 
-def write_labelled(frame: pl.DataFrame, saved: Saved, package: str, path: Path) -> list[str]:
-    """`frame` holds the saved columns and those added. Returns notes for the user."""
+def write_labelled(frame: pl.DataFrame, saved: Saved, package: str, path: Path, added: Mapping[str, str]) -> list[str]:
+    """`frame` holds the saved columns and those `added`, each with its usual name. Returns notes for the user."""
     names, variables = _legal_names(frame.columns, package), {}
     for series in frame:
         variable = _as_declared(series, saved, package)
+        if series.name in added:
+            _describe(variable, added[series.name], series.dtype)
         _as_storable(variable, package)
         if series.name in saved.tags:
             _with_tags(variable, saved.tags[series.name], package)
@@ -73,6 +88,18 @@ def write_labelled(frame: pl.DataFrame, saved: Saved, package: str, path: Path) 
     changed = [f"{old!r} as {new}" for old, new in names.items() if old != new]
     note = f"{_TITLES[package]} allows only plain names, so wrote {listed(changed, most=3)}."
     return [f"{note} The full names are the labels."] if changed else []
+
+
+def _describe(variable: Variable, name: str, dtype: pl.DataType) -> None:
+    known = (
+        (found.expand(label), level)
+        for pattern, (label, level) in _RESULTS.items()
+        if (found := re.fullmatch(pattern, name, re.S))
+    )
+    label, level = next(known, (name.replace("_", " ").capitalize(), "scale"))
+    variable.label = label[:60]  # which fits in either format, whatever the script
+    whole = level if dtype.is_integer() else "ordinal" if dtype == pl.Enum else "nominal"
+    variable.measure = "scale" if dtype.is_float() else whole
 
 
 def _as_declared(series: pl.Series, saved: Saved, package: str) -> Variable:

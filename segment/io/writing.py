@@ -67,7 +67,7 @@ def write_rows(table: Table, results: pl.DataFrame, path: PathLike) -> list[str]
             elif form in _PACKAGES:
                 from segment.io.write_labelled import write_labelled
 
-                notes += write_labelled(frame, saved, _PACKAGES[form], draft)
+                notes += write_labelled(frame, saved, _PACKAGES[form], draft, {new: old for old, new in names.items()})
             else:
                 commas = _has_decimal_commas(table)
                 separator = "\t" if form == "tsv" else ";" if commas else ","

@@ -220,14 +220,14 @@ class Model(ABC):
         export(self, path, settings, self._source)
 
     def report(self, path: PathLike, *, data: Data = None, min_cell: float = 0) -> None:
-        """Write an `.html` page or an `.xlsx` workbook. `min_cell` masks counts below it.
+        """Write an `.html` page, an `.xlsx` workbook or `.pptx` slides. `min_cell` masks counts below it.
 
         A loaded model needs its training `data` for the held-out figures that were not computed before saving.
         """
         format_of(path, reports.FORMATS, "a report")
         check_destination(path, self._source)
         self._complete(data)
-        reports.write_report(self.page(min_cell), path)
+        reports.write_report(self.page(min_cell), path, masked=bool(min_cell))
 
     def plot(self, kind: str | None = None, *, data: Data = None, min_cell: float = 0) -> "Figure":
         """One of the model's charts, as a matplotlib figure; the first, if no kind is named."""

@@ -298,6 +298,11 @@ class Response(ABC):
         return self.measure.replace("_", " ")
 
     @property
+    def heading(self) -> str:
+        """What heads the estimates of the segments."""
+        return self.label.capitalize()
+
+    @property
     def whole(self) -> str:
         """What a share of its `size` is a share of."""
         return "the weight" if self.setup.weighted else "cases"

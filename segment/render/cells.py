@@ -1,6 +1,7 @@
 """A sheet's values as a reader sees them."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from segment.base.page import IN_WORDS, MASKED, Sheet
@@ -12,6 +13,10 @@ class Grid(NamedTuple):
     numeric: list[bool]
     rows: list[list[str]]
     omitted: int
+
+    def only(self, columns: Sequence[int]) -> "Grid":
+        headings, numeric = [self.headings[at] for at in columns], [self.numeric[at] for at in columns]
+        return Grid(headings, numeric, [[row[at] for at in columns] for row in self.rows], self.omitted)
 
 
 def grid_of(sheet: Sheet, most_rows: int) -> Grid:

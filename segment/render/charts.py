@@ -19,7 +19,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from segment.base.page import Chart
-from segment.base.wording import shortened
 from segment.render.colours import FAINT, INK, LINE, MUTED, SERIES, series_colour, tone_colour
 from segment.render.labels import FONT_SIZE, is_remote, label_offsets
 from segment.render.text import printable
@@ -29,12 +28,13 @@ _STYLE: dict[Any, Any] = {
     **dict.fromkeys(("axes.edgecolor", "xtick.color", "ytick.color"), LINE),
     **dict.fromkeys(("axes.spines.top", "axes.spines.right", "legend.frameon"), False),
     **dict.fromkeys(("text.parse_math", "text.usetex"), False),  # a $ in a user's label is a dollar
-    "font.size": 10,
+    "font.size": 8,
     "axes.axisbelow": True,
     "grid.color": FAINT,
 }
-_WIDTH, _HEIGHT = 4.8, 3.8
+_WIDTH, _HEIGHT = 3.5, 2.9  # two fit across a page, so they print at their own size
 _MOST_TICKS = 52
+_LETTERS = 50
 _DASHES: list[Any] = ["-", (0, (4, 1.5)), "-."]
 _MARKERS = "os^DvP"
 _turn = RLock()
@@ -61,27 +61,41 @@ def _styled(style: dict[Any, Any]) -> Iterator[None]:
 
 def figure_of(chart: Chart, titled: bool = True) -> Figure:
     with _styled(_STYLE):
-        figure = _Figure((_WIDTH * (2.2 if chart.is_wide else 1), _height(chart)), layout="constrained")
+        figure = _Figure((_WIDTH * (2 if chart.is_wide else 1), _height(chart)), 140, layout="constrained")
         axes = figure.add_subplot()
         if chart.series:
             _FORMS[chart.form](axes, chart)
         if len(entries := axes.get_legend_handles_labels()[1]) > (chart.baseline is None):
-            across = min(len(entries), 4, max(1, 56 // max(map(len, entries))))
-            figure.set_figheight(figure.get_figheight() + 0.17 * (len(entries) // across - 1))
-            legend = figure.legend(loc="outside lower center", ncols=across, fontsize=8.5, columnspacing=1)
+            across = min(len(entries), 4, max(1, (90 if chart.is_wide else 42) // max(map(len, entries))))
+            figure.set_figheight(
+                figure.get_figheight() + 0.15 * (sum(text.count("\n") + 1 for text in entries) // across - 1)
+            )
+            legend = figure.legend(loc="outside lower center", ncols=across, fontsize=7.5, columnspacing=1)
             for handle in legend.legend_handles:
                 handle.set_alpha(1)  # type: ignore[union-attr]
         if titled:
-            figure.suptitle(textwrap.fill(printable(chart.title), 44), x=0.02, ha="left", size=12, weight="bold")
+            figure.suptitle(textwrap.fill(printable(chart.title), 40), x=0.02, ha="left", size=10, weight="bold")
     return figure
 
 
 def _height(chart: Chart) -> float:
     if chart.form == "bars" and chart.series:
         lines = max((_wrapped(text).count("\n") + 1 for text in chart.series[0].x), default=1)
-        return max(1.7, 1.0 + max(0.22 * len(chart.series), 0.06 + 0.16 * lines) * len(chart.series[0].x))
+        return max(1.4, 0.8 + max(0.18 * len(chart.series), 0.05 + 0.125 * lines) * len(chart.series[0].x))
     rows = len(chart.series) if chart.form == "heat" else len(chart.y_ticks)
-    return max(_HEIGHT, 1.2 + 0.15 * min(rows, _MOST_TICKS)) + 0.9 * bool(chart.x_ticks)
+    slanted = max(
+        map(
+            len,
+            [
+                *(text for _, text in chart.x_ticks),
+                *map(str, chart.series[0].x if chart.form == "heat" and chart.series else ()),
+            ],
+        ),
+        default=0,
+    )
+    return max(_HEIGHT * (1.3 if chart.is_wide else 1), 1.0 + 0.125 * min(rows, _MOST_TICKS)) + 0.036 * min(
+        slanted, _LETTERS
+    )
 
 
 def as_svg(chart: Chart) -> str:
@@ -98,11 +112,11 @@ def _svg(figure: Figure, name: str) -> str:
 
 
 def _label(text: object) -> str:
-    return shortened(printable(str(text)), 34)
+    return both_ends(printable(str(text)), _LETTERS)
 
 
-def _wrapped(text: object, width: int = 76) -> str:
-    return "\n".join(textwrap.wrap(shortened(printable(str(text)), 150), width))
+def _wrapped(text: object, width: int = 68) -> str:
+    return "\n".join(textwrap.wrap(both_ends(printable(str(text)), 200), width))
 
 
 def _lines(axes: Axes, chart: Chart) -> None:
@@ -114,7 +128,7 @@ def _lines(axes: Axes, chart: Chart) -> None:
         colour = LINE if series.reference else series_colour(place)
         x = np.array(series.x, float)
         y = np.array(series.y, float)
-        style: dict[str, Any] = {"color": colour, "label": _wrapped(series.name, 150) or None}
+        style: dict[str, Any] = {"color": colour, "label": _wrapped(series.name, 110) or None}
         if series.reference:
             axes.plot(x, y, linestyle=":", linewidth=1.5, **style)
         elif (series.form or chart.form) == "points":
@@ -146,12 +160,12 @@ def _lines(axes: Axes, chart: Chart) -> None:
             _as_percent(axis)
         elif all(float(value).is_integer() for series in chart.series for value in getattr(series, name)[:50]):
             axis.set_major_locator(MaxNLocator(8, integer=True))
-    axes.set(xlabel=textwrap.fill(printable(chart.x_label), 70), ylabel=printable(chart.y_label))
+    axes.set(xlabel=textwrap.fill(printable(chart.x_label), 54), ylabel=textwrap.fill(printable(chart.y_label), 40))
     if chart.footer:
         (name, figures), below = chart.footer, axes.secondary_xaxis(-0.24)
         axes.set_xticks(places := [at for at, _ in figures])
-        below.set_ticks(places, [_label(text) for _, text in figures], fontsize=9)
-        below.set_xlabel(printable(name), fontsize=9)
+        below.set_ticks(places, [_label(text) for _, text in figures], fontsize=7.5)
+        below.set_xlabel(printable(name), fontsize=7.5)
     axes.margins(0.08 if chart.equal else 0.02)
     if chart.equal or chart.bare:
         axes.set_aspect("equal", "datalim")
@@ -187,11 +201,9 @@ def _name_ticks(axis: Axis, ticks: Sequence[tuple[float, str]], slanted: bool) -
         ticks = [tick for i, tick in enumerate(ticks) if not i or tick[1] != ticks[i - 1][1]]
         ticks = ticks[:: len(ticks) // _MOST_TICKS + 1]
     slant: dict[str, Any] = (
-        {"rotation": 40, "ha": "right"} if slanted and sum(len(text) for _, text in ticks) > 30 else {}
+        {"rotation": 40, "ha": "right"} if slanted and sum(len(text) for _, text in ticks) > 24 else {}
     )
-    axis.set_ticks(
-        [at for at, _ in ticks], [_label(text) for _, text in ticks], fontsize=8 if len(ticks) > 10 else 9, **slant
-    )
+    axis.set_ticks([at for at, _ in ticks], [_label(text) for _, text in ticks], fontsize=7.5, **slant)
 
 
 def _heat(axes: Axes, chart: Chart) -> None:
@@ -231,7 +243,9 @@ def _bars(axes: Axes, chart: Chart) -> None:
         axes.axvline(chart.baseline[1], color=SERIES[1], linestyle="--", linewidth=1.2, label=_label(chart.baseline[0]))
     axes.set_yticks(places, [_wrapped(name) for name in chart.series[0].x])
     axes.set(
-        ylim=(len(places) - 0.4, -0.6), xlabel=shortened(printable(chart.y_label), 50), ylabel=printable(chart.x_label)
+        ylim=(len(places) - 0.4, -0.6),
+        xlabel=textwrap.fill(printable(chart.y_label), 36),
+        ylabel=printable(chart.x_label),
     )
     if "y" in chart.percent:
         _as_percent(axes.xaxis)

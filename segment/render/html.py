@@ -7,10 +7,13 @@ from itertools import groupby
 
 import jinja2
 
-from segment.base.page import MASKED, Box, Chart, Diagram, Page
+from segment.base.page import MASKED, Box, Chart, Diagram, Page, Sheet
 from segment.render import colours
 from segment.render.cells import grid_of
+from segment.render.lead import lead_of
+from segment.render.paper import pieces_of, strips_of
 
+_FOR_ALL = ("groups", "verdicts")
 _MOST_CHARTS = 60
 _MOST_ROWS = 500
 _MOST_NOTEBOOK_ROWS = 30
@@ -28,6 +31,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"grid_of": grid_of, "colours": colours, "MASKED": MASKED, "nest": _nest}
+    environment.globals |= {"pieces_of": pieces_of, "strips_of": strips_of}
     return environment
 
 
@@ -50,6 +54,12 @@ def as_document(page: Page) -> str:
 
     drawn = list(page.charts)[:_MOST_CHARTS]
     main = [part for part in page.parts if (part.name in drawn if isinstance(part, Chart) else not part.appendix)]
+    # Where a table leads the page, the story is told, and the other tables are the analyst's.
+    lead = lead_of(page)
+    technical = [
+        part for part in main if lead.table and isinstance(part, Sheet) and not part.lead and part.name not in _FOR_ALL
+    ]
+    main = [part for part in main if not any(part is sheet for sheet in technical)]
     main.sort(key=lambda part: part.appendix)
     if len(page.charts) > _MOST_CHARTS:
         page = replace(
@@ -57,7 +67,15 @@ def as_document(page: Page) -> str:
         )
     runs = [(charts, list(parts)) for charts, parts in groupby(main, lambda part: isinstance(part, Chart))]
     template = _environment().get_template("report.html")
-    return template.render(page=page, runs=runs, as_svg=as_svg, most_rows=_MOST_ROWS, most_boxes=_MOST_BOXES)
+    return template.render(
+        page=page,
+        lead=lead,
+        runs=runs,
+        technical=technical,
+        as_svg=as_svg,
+        most_rows=_MOST_ROWS,
+        most_boxes=_MOST_BOXES,
+    )
 
 
 def as_fragment(page: Page) -> str:

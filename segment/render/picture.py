@@ -17,9 +17,10 @@ from segment.base.files import PICTURE_FORMATS, PathLike, format_of, replacing
 from segment.base.page import Box, Diagram, Sketch
 from segment.base.wording import shortened
 from segment.render.colours import BAR, FAINT, INK, LINE, MUTED, bar_colours, tone_colour
+from segment.render.fonts import warn_of_missing_letters, with_a_font
 from segment.render.text import printable
 
-FONT = "Helvetica,Arial,sans-serif"
+FONT = "Helvetica,Arial,DejaVu Sans,sans-serif"
 _BAR_WIDTH = 116
 _CURVE_HEIGHT = 30
 _LABEL_LETTERS = 18
@@ -41,7 +42,9 @@ def write_dot(dot: str, path: PathLike, source: Path | None, engine: str) -> Non
 
 def _drawn(dot: str, form: str, engine: str) -> bytes:
     graph = pygraphviz.AGraph(string=dot)
-    with _quietly():
+    if form != "svg":
+        warn_of_missing_letters(dot)
+    with _quietly(), with_a_font():
         if form == "png":
             graph.layout(engine)
             _, _, width, height = map(float, graph.graph_attr["bb"].split(","))
@@ -181,6 +184,9 @@ def _heading(diagram: Diagram) -> str:
         f'<TD BGCOLOR="{tone_colour(tone)}"><FONT POINT-SIZE="10"> {label_text(label)} </FONT></TD>'
         for tone, label in zip((-1, 0, 1), labels, strict=True)
     )
+    for label, colour in zip(diagram.legend, bar_colours(len(diagram.legend), diagram.sketch), strict=False):
+        swatch = f'<TD BGCOLOR="{colour}" BORDER="1" FIXEDSIZE="TRUE" WIDTH="12" HEIGHT="9"></TD>'
+        key += f'<TD> </TD>{swatch}<TD><FONT POINT-SIZE="10">{label_text(label, 30)}</FONT></TD>'
     legend = _table([f'<TR><TD><FONT POINT-SIZE="10">{label_text(diagram.measure, 60)} </FONT></TD>{key}</TR>'], 0, 3)
     title = f'<TR><TD><FONT POINT-SIZE="16" COLOR="{INK}"><B>{label_text(diagram.title, 70)}</B></FONT></TD></TR>'
     return f"<{_table([title, f'<TR><TD>{legend}</TD></TR>'], 0, 4)}>"

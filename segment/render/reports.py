@@ -3,15 +3,19 @@
 from segment.base.files import PathLike, format_of, replacing
 from segment.base.page import Page
 
-FORMATS = ("html", "htm", "xlsx")
+FORMATS = ("html", "htm", "xlsx", "pptx")
 
 
-def write_report(page: Page, path: PathLike) -> None:
+def write_report(page: Page, path: PathLike, masked: bool) -> None:
     with replacing(path) as draft:
-        if format_of(path, FORMATS, "a report") == "xlsx":
+        if (form := format_of(path, FORMATS, "a report")) == "xlsx":
             from segment.render.workbook import write_page
 
-            write_page(page, draft)
+            write_page(page, draft, charts=not masked)
+        elif form == "pptx":
+            from segment.render.slides import write_slides
+
+            write_slides(page, draft, masked)
         else:
             from segment.render.html import as_document
 

@@ -1,19 +1,29 @@
 """A page as a workbook."""
 
 import re
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from segment.base.page import Page
+from segment.base.page import Chart, Page
 from segment.io.write_excel import MOST_ROWS, add_table, new_workbook, writable, write_text
+from segment.render import native
+from segment.render.colours import FAINT
+from segment.render.text import printable
+
+_MOST_CHARTS = 60
+_FIRST_COLUMN = 15  # of a chart's numbers, which stand to its right
+_ROWS_OF_A_CHART = 24
 
 
-def write_page(page: Page, path: Path) -> None:
+def write_page(page: Page, path: Path, charts: bool) -> None:
     with new_workbook(path) as book:
         _add_summary(book, page)
-        taken = {"summary"}
+        if drawn := [chart for chart in page.charts.values() if charts and native.is_native(chart)]:
+            _add_charts(book, drawn[:_MOST_CHARTS])
+        taken = {"summary", "charts"}
         for sheet in page.sheets:
             name = re.sub(r"[\[\]:*?/\\']", "_", sheet.name)[:27]
             name = name if name.lower() not in taken else f"{name} {len(taken)}"
@@ -41,3 +51,45 @@ def _add_summary(book: Any, page: Page) -> None:
                 if text:
                     write_text(sheet, row, column, text, wrapped if i else bold)
             row += 1
+
+
+def _add_charts(book: Any, charts: list[Chart]) -> None:
+    sheet, top = book.add_worksheet("charts"), 0
+    for chart in charts:
+        lines, bars = native.lines_of(chart), chart.form == "bars"
+        drawn = book.add_chart({"type": "bar"} if bars else {"type": "scatter", "subtype": "straight"})
+        columns: list[list[Any]] = [[printable(text) for text in (chart.title, chart.x_label, chart.y_label)]]
+        for line in lines:
+            at, last = _FIRST_COLUMN + len(columns), top + len(line.y)
+            columns += [["", *(native.categories_of(chart) if bars else line.x)], [line.name, *line.y]]
+            pen = {"color": line.colour, "width": 2, "dash_type": "dash" if line.dashed else "solid"}
+            look = {"line": pen} if line.joined else {"line": {"none": True}, "marker": {"type": "circle"}}
+            drawn.add_series(
+                {"name": ["charts", top, at + 1], "categories": ["charts", top + 1, at, last, at]}
+                | {"values": ["charts", top + 1, at + 1, last, at + 1]}
+                | ({"fill": {"color": line.colour}, "gap": 40} if bars else look)
+            )
+        for row, cells in enumerate(zip_longest(*columns), top):
+            for column, cell in enumerate(cells, _FIRST_COLUMN):
+                if isinstance(cell, str):
+                    write_text(sheet, row, column, cell)
+                elif cell is not None:
+                    sheet.write_number(row, column, cell)
+        title, across, up = (_named(text, top + row) for row, text in enumerate(columns[0]))
+        across |= {"num_format": native.number_format(chart, "x"), "reverse": bars, "label_position": "low"}
+        up |= {
+            "num_format": native.number_format(chart, "y"),
+            "major_gridlines": {"visible": True, "line": {"color": FAINT}},
+        }
+        drawn.set_title(title)
+        drawn.set_x_axis(up if bars else across)
+        drawn.set_y_axis(across if bars else up)
+        drawn.set_legend({"position": "bottom", "none": len(lines) < 2})
+        drawn.set_size({"width": 900, "height": 20 * (_ROWS_OF_A_CHART - 1)})
+        sheet.insert_chart(top, 0, drawn)
+        top += max(_ROWS_OF_A_CHART, *(len(cells) + 1 for cells in columns))
+
+
+def _named(text: str, row: int) -> dict[str, Any]:
+    """From a cell, since xlsxwriter would read a title that starts with = as a formula."""
+    return {"name": ["charts", row, _FIRST_COLUMN], "name_data": [text]} if text else {}

@@ -29,7 +29,10 @@ def diagram_of(view: TreeTables) -> Diagram:
     weight = view.record.recipe.roles.weight
     about = response.topic if view.record.recipe.roles.others else response.target.title
     title = f"{view.record.recipe.title} tree for {about}" + (f", weighted by {weight}" if weight else "")
-    return Diagram(title, boxes, (lowest, overall, highest), response.caption, response.sketch)
+    rows, shares = faces[0]
+    of_classes = response.target.is_categorical and response.sketch != "curve" and len(rows) >= len(shares)
+    legend = [name for name, _ in rows[len(rows) - len(shares) :]] if of_classes else []
+    return Diagram(title, boxes, (lowest, overall, highest), response.caption, response.sketch, legend)
 
 
 def _box(

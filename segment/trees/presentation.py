@@ -1,5 +1,6 @@
 """What a tree has to say: findings, tables and charts."""
 
+import math
 from collections import defaultdict
 
 import msgspec
@@ -20,6 +21,7 @@ from segment.trees.tables import TreeTables
 
 _LEFT_OUT = {"left_out": "What", "reason": "Why"}
 _MOST_BARS = 25
+_HOW_WELL = ((0.6, "well"), (0.4, "fairly well"), (0.15, "only weakly"), (-math.inf, "little better than chance"))
 _OWN_ROWS = (
     "The test sample is the tree's own data, so nothing here is held out. Cross-validate, or test on other rows."
 )
@@ -149,7 +151,37 @@ def segment_sheet(view: TreeTables) -> Sheet:
     else:
         unshown.append(f"held_out_{measure}")
     headings = headings_for(segments.drop(unshown, strict=False).columns, **{**view.response.headings, **own})
-    return Sheet("segments", title, segments, about, view.response.shares, headings, printed=True)
+    headings |= {measure: view.response.heading} if not view.tested else {}
+    lead = ("node", "segment", "rule", "n", measure, "low", "high", f"held_out_{measure}", "held_out_n", "remark")
+    return Sheet(
+        "segments",
+        title,
+        segments,
+        about,
+        view.response.shares,
+        headings,
+        printed=True,
+        lead=lead * (len(segments) > 1),
+        verdict=_verdict(view),
+    )
+
+
+def _verdict(view: TreeTables) -> str:
+    """In words alone, so that a mask need not touch it."""
+    held_out, quality = view.held_out, view.response.quality
+    if held_out is None or held_out.own_rows:
+        return "These figures have not been checked on other cases, so the extreme ones are likely to be too extreme."
+    if not quality.chance and quality.figure:  # which has no common scale
+        return "Go by the held-out figures: the others were picked out for being extreme, and flatter."
+    explained = math.sqrt(max(1 - held_out.risk / held_out.baseline_risk, 0)) if held_out.baseline_risk else 0
+    strength = 2 * held_out.figures.get(quality.figure, 0.5) - 1 if quality.figure else explained
+    how = next(words for least, words in _HOW_WELL if strength >= least)
+    shaky = "; a segment marked unstable may not recur" * any(
+        "unstable" in view.remarks[leaf] for leaf in view.ranked[:5]
+    )
+    return (
+        f"On cases that it had not seen, the tree tells high from low {how}{shaky}. It shows who differs, and not why."
+    )
 
 
 def splits_sheet(view: TreeTables) -> Sheet:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from segment.base.wording import shortened
+from segment.base.wording import both_ends
 from segment.columns.divisions import Condition, branch
 from segment.trees.nodes import Structure
 
@@ -32,7 +32,7 @@ def short_rule(path: Path) -> str:
     """For a chart: as many of the last conditions as fit, since those tell it from its neighbours."""
     parts = [f"{condition.column.title} {condition.values(2)}" for condition in path.values()]
     kept = next((parts[i:] for i in range(len(parts)) if len("; ".join(parts[i:])) <= _LABEL_LETTERS), parts[-1:])
-    return "… " * (len(kept) < len(parts)) + shortened("; ".join(kept), _LABEL_LETTERS) or "all rows"
+    return "… " * (len(kept) < len(parts)) + both_ends("; ".join(kept), _LABEL_LETTERS) or "all rows"
 
 
 def inherited(tree: Structure, names: Mapping[int, str]) -> list[str | None]:

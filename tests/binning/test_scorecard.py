@@ -190,3 +190,18 @@ def test_the_commands(credit, run):
     assert run("predict", "s.json", "c.csv", "-o", "out.csv")[0] == 0
     assert pl.read_csv("out.csv")["score"].equals(sg.load("s.json").predict(credit)["score"])
     assert run("predict", "s.json", "c.csv", "--into", "woe")[0] == 1
+
+
+def test_what_a_reader_needs_is_said(bins, credit):
+    assert "not of those fitted here" in " ".join(str(bins.scorecard(credit[1::2])).split())
+    assert "held out" not in "".join(bins.scorecard().validate(test=credit[::2]).page().figures)
+    beyond = bins.adjust("Seniority", cuts=[2, 900]).scorecard()
+    assert beyond.predict(credit.head(1).with_columns(Seniority=1000))["fallback"][0]
+    with pytest.raises(sg.SegmentError, match="test="):
+        bins.validate(credit)
+    codes = np.arange(4000) % 20
+    wide = sg.discretize(
+        pl.DataFrame({"x": codes, "y": np.arange(4000) % 100 < 20 + 40 * (codes % 2)}), target="y", nominal="x"
+    )
+    members = next(sheet.frame for sheet in wide.scorecard().page().sheets if sheet.name == "members")
+    assert members["categories"][0] == ", ".join(map(str, range(0, 20, 2)))

@@ -8,6 +8,7 @@ from disclosure.solving import System
 
 # Sentences with digits in them that say nothing about a count of cases.
 _HARMLESS = [
+    r"\D*A 95% interval is the range\D*",
     r"Counts below \d+ are masked: \D*",
     r"\D*(6 months\D*)?\d+-fold cross-validation\D*",
     r"\D*an interval clear of 0\.",
@@ -72,6 +73,12 @@ class Audit:
         for row in rows:
             self.system.source = f"{ending}: {title}: {row}"
             keys = [heading.lower().replace(".", "").replace(" ", "_") for heading in row]
+            keys = [
+                "rate"
+                if re.fullmatch(r"rate_of_.*|(?!cum|held|test|training|event)\w+_rate", k) and name == "segments"
+                else k
+                for k in keys
+            ]
             above.append({names.get(key, key): text for key, text in zip(keys, row.values())})
             method(dict(above[-1]), above)
 

@@ -7,7 +7,7 @@ from disclosure.auditing import Audit, only, pass_over
 
 
 class BinAudit(Audit):
-    titles: ClassVar = {"Columns": "columns", "Bins": "bins"}
+    titles: ClassVar = {"Columns": "columns", "Bins": "bins", "Categories in": "members"}
     headings: ClassVar = dict.fromkeys(["information_value", "entropy_explained", "variance_explained"], "strength")
     charts = ("strength",)
 
@@ -23,6 +23,7 @@ class BinAudit(Audit):
                 self.system.between(own - theirs, 0, 0)
 
     def read(self, documents):
+        self.text = documents["txt"].text
         rows = dict(documents["xlsx"].tables)["bins"]
         self.numbers = {(row["column"], row["bin"]): row["number"] for row in rows}
         return super().read(documents)
@@ -42,6 +43,9 @@ class BinAudit(Audit):
         for name in ("strength", "iv"):
             self.system.derived(self.columns[row["column"]].cells(), row.pop(name, None))
         only(row, "column", "level", "method", "bins")
+
+    def _table_members(self, row, above):
+        assert "are masked" not in self.text
 
     def _table_bins(self, row, above):
         name, label = row.pop("column"), row.pop("bin")

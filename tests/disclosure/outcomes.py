@@ -186,7 +186,9 @@ class Classes(Outcome):
         cases, events = (self.system.value(self.n(None, each)) for each in (None, self.event))
 
         def figure(own, n):
-            return formula(np.maximum(n - own, 0.5) / (cases - events), np.maximum(own, 0.5) / events)
+            sides = ((n - own, cases - events), (own, events))
+            shares = (np.where(k > 0, k, np.minimum(n * total / cases, 1) / 2) / total for k, total in sides)
+            return formula(*shares) * np.minimum(n / 30, 1)
 
         if min(events, cases - events) >= max(self.system.min_cell, 3):  # or else the totals are masked too
             self._by_trial(entry, row, figure, *span_of(text)[:2])

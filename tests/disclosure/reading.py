@@ -93,15 +93,15 @@ def of_html(markup):
     for figures in cut(r'<dl class="figures">.*?</dl>'):
         document.sentences += map(": ".join, zip(_all("dt", figures), _all("dd", figures)))
     document.sentences += [f"Key: {' '.join(_texts(key))}" for key in cut(r'<p class="key">.*?</p>')]
-    for branch, node, box in cut(
-        r'(?:<span class="branch">([^<]*)</span>)?<div class="node">'
-        r'\s*<div class="box" data-node="(\d+)"(.*?)</template>'
-    ):
+    # What is printed in place of the tree and of wide tables comes from the same macros, and is not read twice.
+    cut(r'<div class="paper">\s*<div class="piece">.*?<aside|<div class="paper">\s*<table.*?</div>')
+    for node, box in cut(r'<div class="box" data-node="(\d+)"(.*?)</template>'):
+        branch = "".join(re.findall(r'<div class="branch">([^<]*)</div>', box))
         face, details = _all("span", box), zip(_all("dt", box), _all("dd", box))
         pairs = [("Who", branch), ("Cases", face[1].removeprefix("n = ")), *zip(face[2::2], face[3::2]), *details]
         pairs += [("Bar", width) for width in re.findall(r"width:([\d.]+%)", box)[:1]]
         document.boxes += [(int(node), *pair) for pair in pairs]
-    for title, table in cut(r'<div class="scroll"[^>]*aria-label="([^"]*)">(.*?)</table>'):
+    for title, table in cut(r'<div class="scroll[^>]*aria-label="([^"]*)">(.*?)</table>'):
         rows = [dict(zip(_all("th", table), _all("td", row))) for row in table.split("<tr>")[2:]]
         document.tables.append((html.unescape(title), rows))
     document.sentences += _texts(markup)
@@ -111,6 +111,7 @@ def of_html(markup):
 def of_workbook(path):
     sheets = {sheet.title: list(sheet.values) for sheet in openpyxl.load_workbook(path)}
     document = Document(str(sheets))
+    assert not (sheets.pop("charts", None) and "are masked" in document.text)
     lines = [[cell for cell in row if cell] for row in sheets.pop("summary")]
     end = lines.index(["Settings"]) if ["Settings"] in lines else len(lines)
     document.sentences = [": ".join(line) for line in lines[:end] if line]

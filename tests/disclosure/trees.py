@@ -16,6 +16,7 @@ class TreeAudit(Audit):
     titles: ClassVar = {name.title(): name for name in ("segments", "gains", "splits", "predictors", "importance")}
     titles |= {"All nodes": "nodes", "Classification": "classification"}
     titles |= {"Surrogates": "surrogates", "Pruning": "pruning", "Who is helped": "verdicts", "Quality": "sizes"}
+    titles |= {"The segments, from": "segments", "The five highest": "segments"}
     headings: ClassVar = {"id": "node", "adjusted_p": "p_adjusted", "p": "p_adjusted", "found_again": "recurrence"}
     headings |= {"training_cases": "n", "test_cases": "held_out_n"}
     charts = ("gains", "lift", "roc", "importance", "segments", "qini", "sizes")

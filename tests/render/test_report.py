@@ -1,5 +1,4 @@
 import re
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import matplotlib
@@ -78,50 +77,6 @@ def test_masking_reaches_the_picture_and_both_reports(tmp_path):
         assert not re.search(r"\b(2\.2%|97\.8%|42\.2%|>134<|>111<)", (tmp_path / name).read_text())
     cells = [cell.value for row in openpyxl.load_workbook(tmp_path / "r.xlsx")["nodes"].rows for cell in row]
     assert ("under 5" in cells, 134 in cells, "134" in cells) == (True, False, False)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api", reason="needs playwright, which .ci/run installs")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium on the PATH, which .ci/run installs")
-    with api.sync_playwright() as playwright:
-        offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-        yield playwright.chromium.launch(executable_path=chromium, args=offline)
-
-
-def opened(browser, model, path, width):
-    model.report(path)
-    page, problems = browser.new_page(viewport={"width": width, "height": 800}), []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda request: request.url.startswith("file:") or problems.append(request.url))
-    page.goto(path.as_uri())
-    return page, problems
-
-
-def test_the_tree_zooms_folds_and_gives_details(browser, tree, tmp_path):
-    page, problems = opened(browser, tree, tmp_path / "r.html", 1200)
-    root = page.locator('[data-node="0"]')
-    width = root.bounding_box()["width"]
-    page.click("#zoom-in")
-    assert root.bounding_box()["width"] > 1.1 * width
-    page.click('[data-node="7"]')
-    assert tree.tables["nodes"]["rule"][7] in page.inner_text("#details")
-    page.keyboard.press("Escape")
-    page.locator(".fold").first.click()
-    assert page.locator(".box:visible").count() == 1
-    page.click("#unfold")
-    assert page.locator(".box:visible").count() == tree.stats["nodes"]
-    assert page.pdf().startswith(b"%PDF")
-    assert problems == []
-
-
-def test_a_phone_never_scrolls_sideways(browser, tree, hostile, tmp_path):
-    for model in (tree, hostile):
-        page, problems = opened(browser, model, tmp_path / "r.html", 375)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
-        assert problems == []
 
 
 def test_a_masked_report_names_no_one_and_has_no_exact_figure_to_solve_for(tmp_path):

@@ -63,9 +63,10 @@ class Scorecard(Model):
         event, counter = fitting.event_of(bins), rows.counter_of(bins, sample)
         found, dropped = fitting.characteristics_of(bins, bins.columns, counter, settings)
         if not found:
-            name, why = next(iter(dropped.items()))
+            name, why = list(dropped.items())[-1]
             raise SegmentError(
-                f"No column is left for a scorecard; {name!r}, for one, is {why}. Bin more columns, or lower min_iv."
+                f"No column is left for a scorecard; {name!r}, for one, is {why}. Check the rows and their event, or "
+                "bin more columns."
             )
         training = fitting.performance([(fitting.scores_of(found, bins.columns, counter), sample)], event, settings, "")
         return cls(ScorecardRecord(bins, settings, found, dropped, training, notes), source, sample)
@@ -131,7 +132,7 @@ class Scorecard(Model):
         for each, feature in zip(record.characteristics, features, strict=True):
             bins, points = record.binning.columns[each.place], np.array(each.points)
             at = bins.place(feature.values())
-            score, fallback = score + points[at], fallback | (at >= len(bins.outcomes))
+            score, fallback = score + points[at], fallback | (np.append(bins.totals.n, [0, 0]) == 0)[at]
             placed.append((len(losses), at))
             losses += [*(np.average(points[:-2], weights=bins.totals.n) - points[:-2]), 0, 0]
             texts += [f"{bins.column.title}: {label}" for label in (*bins.labels(), "", "")]
@@ -163,7 +164,7 @@ class Scorecard(Model):
             counter = rows.counter_of(bins, trial.sample)
             trials = [(fitting.scores_of(record.characteristics, record.binning.columns, counter), trial.sample)]
         own = fitting.performance(trials, fitting.event_of(bins), record.settings, trial.method)
-        checked = msgspec.structs.replace(record, held_out=own)
+        checked = msgspec.structs.replace(record, held_out=None if trial.cautions else own)
         self._record = record if trial.cautions else checked
         page = presentation.page_of(checked, 0)
         page = replace(
@@ -171,7 +172,9 @@ class Scorecard(Model):
             title=f"Validation of the s{page.title[1:]}",
             subtitle=f"By {trial.method}",
             findings=page.findings[1:2],
-            parts=[part for part in page.parts if part.name not in ("points", "ranges", "columns", "dropped")],
+            parts=[
+                part for part in page.parts if part.name not in ("points", "ranges", "columns", "dropped", "members")
+            ],
             notes=trial.notes,
             cautions=[*trial.cautions, *page.cautions],
         )

@@ -76,6 +76,10 @@ def page_of(record: ScorecardRecord, min_cell: float) -> Page:
     # Points are a function of each bin's rate, so they go whole if any bin is masked.
     least = [1.0] * any(view.masks[name].coarse for name in columns["column"])
     about = "Add up one bin's points from each column. Intervals include their upper end."
+    if not np.isclose(record.training.n, record.binning.columns[0].totals.n.sum()):
+        about += " The counts, rates and WoE are of the rows that the bins were made on, not of those fitted here."
+    small = [titles[name] for name in columns["column"] if view.masks[name].coarse]
+    hidden = [f"The points are withheld, since a bin of {listed(small, 'or')} has a small count."] * bool(small)
     own = {"fewest": "Fewest points", "most": "Most", "unseen": "If unseen"}
     bars = Series("", widest["column"].to_list(), (widest["most"] - widest["fewest"]).to_list())
     calibration = [
@@ -92,7 +96,7 @@ def page_of(record: ScorecardRecord, min_cell: float) -> Page:
     figures = {
         f"{label}, {name.lower()}": f"{value:.{digits}f}"
         for name, p in measured.items()
-        for label, value in (("AUC", p.auc), ("KS", p.ks))
+        for label, value in (("AUC", p.auc), ("Gini", 2 * p.auc - 1), ("KS", p.ks))
     }
     basis = (
         f"Held-out figures come from {shown.method}."
@@ -109,6 +113,7 @@ def page_of(record: ScorecardRecord, min_cell: float) -> Page:
             Sheet(
                 "points", "Points", points, about, ["share", "rate"], headings_for(points.columns), printed=True
             ).resting_on(least),
+            *view.groups([record.binning.columns[each.place] for each in record.characteristics]),
             by_band.resting_on(behind),
             Chart("ranges", "How far each column can move the score", "bars", [bars], y_label="Points").resting_on(
                 least
@@ -134,6 +139,7 @@ def page_of(record: ScorecardRecord, min_cell: float) -> Page:
             *record.binning.notes,
             *([] if min_cell else record.notes),
             *weight_notes(response.setup),
+            *hidden,
             basis,
         ],
         cautions=record.binning.omissions.cautions,

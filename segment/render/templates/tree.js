@@ -1,43 +1,53 @@
 (() => {
-  const tree = document.querySelector(".tree");
+  const tree = document.querySelector(".screen .tree");
   const details = document.getElementById("details");
-  const PAGE = { width: 680, height: 900 }; // the printable part of A4 and of Letter, in CSS pixels
-  let zoom = 1;
+  const phone = matchMedia("(max-width: 640px)").matches;
+  const USUAL = 13; // the font size, in which the whole tree is measured
+  const LEGIBLE = 10;
+  let size = USUAL;
+  let chosen = null;
 
-  function size() {
-    tree.style.zoom = 1;
-    const { width, height } = tree.getBoundingClientRect();
-    tree.style.zoom = zoom;
-    return { width, height };
+  function zoom(to) {
+    size = Math.min(32, Math.max(3, to));
+    tree.style.fontSize = `${size}px`;
   }
-  function setZoom(value) {
-    tree.style.zoom = zoom = Math.min(2.5, Math.max(0.2, value));
-  }
+  const tooWide = () => tree.offsetWidth > tree.parentElement.clientWidth;
   function fit(least) {
-    setZoom(Math.max(least, Math.min(1, (tree.parentElement.clientWidth - 2) / size().width)));
-  }
-  function fitToPaper() {
-    const { width, height } = size();
-    // A tall tree runs over several pages rather than become too small to read.
-    tree.style.setProperty("--print-zoom", Math.min(1, PAGE.width / width, Math.max(0.5, PAGE.height / height)));
+    zoom(USUAL);
+    while (tooWide() && size > least) zoom(size - 0.25);
   }
   function fold(button, folded) {
     button.closest("li").classList.toggle("folded", folded);
     button.setAttribute("aria-expanded", !folded);
   }
+  function foldFrom(depth) {
+    tree.querySelectorAll(`:scope > li ${"> ul > li ".repeat(depth)} .fold`).forEach((button) => fold(button, true));
+  }
+  function placeDetails() {
+    if (!chosen) return;
+    const { top, bottom } = chosen.getBoundingClientRect();
+    const below = innerHeight - bottom;
+    details.classList.toggle("above", top > below);
+    details.style.setProperty("--room", `${Math.min(innerHeight * 0.6, Math.max(top, below) - 24)}px`);
+  }
   function choose(box) {
-    tree.querySelector(".chosen")?.classList.remove("chosen");
+    if (details.contains(document.activeElement)) chosen?.focus({ preventScroll: true });
+    chosen?.classList.remove("chosen");
+    chosen = box;
     details.hidden = !box;
     if (!box) return;
     box.classList.add("chosen");
     details.lastElementChild.replaceChildren(box.nextElementSibling.content.cloneNode(true));
+    placeDetails();
   }
 
   tree.addEventListener("click", ({ target }) => {
     if (!target.matches(".fold")) return choose(target.closest(".box"));
     fold(target, target.getAttribute("aria-expanded") === "true");
-    fitToPaper();
+    if (chosen && !chosen.offsetParent) choose(null);
+    target.closest("li").querySelector("ul .box").scrollIntoView({ block: "nearest", inline: "nearest" });
   });
+  addEventListener("scroll", placeDetails);
   document.addEventListener("keydown", (event) => {
     if (event.key === "Escape") choose(null);
     if (event.target.matches(".box") && ["Enter", " "].includes(event.key)) {
@@ -46,16 +56,15 @@
     }
   });
   const actions = {
-    "zoom-in": () => setZoom(zoom * 1.2),
-    "zoom-out": () => setZoom(zoom / 1.2),
-    fit: () => fit(0),
-    unfold: () => (tree.querySelectorAll(".fold").forEach((button) => fold(button, false)), fitToPaper()),
+    "zoom-in": () => zoom(size * 1.2),
+    "zoom-out": () => zoom(size / 1.2),
+    fit: () => fit(3),
+    unfold: () => tree.querySelectorAll(".fold").forEach((button) => fold(button, false)),
     close: () => choose(null),
   };
   for (const [id, action] of Object.entries(actions)) document.getElementById(id).addEventListener("click", action);
-  if (matchMedia("(max-width: 640px)").matches) {
-    tree.querySelectorAll(":scope > li > ul .fold").forEach((button) => fold(button, true));
-  }
-  fit(0.7);
-  fitToPaper();
+
+  if (phone) return foldFrom(1);
+  fit(LEGIBLE);
+  for (let depth = 12; depth > 0 && tooWide(); depth--) foldFrom(depth);
 })();
