@@ -80,7 +80,7 @@ class Sheet(_Part):
         Columns of counts. `min_cell` shows small ones as ranges, with any that would give them away, and blanks the
         other figures in their rows.
     lead, verdict : sequence of str, str
-        Its first rows open a report, in these columns, above a plain sentence on how far to trust them.
+        Its first rows open a report, in these columns, with a plain sentence on how far to trust them.
     rows : bool
         It shows single rows, so it is neither saved nor shown under `min_cell`.
     least : float, optional

@@ -178,6 +178,8 @@ class Binning(Model):
         if data is None:
             refuse_others(settings)
         sample, notes = (self._training(None), []) if data is None else rows.rows_of(self._record, data, settings)
+        if data is not None and not rows.are_training_rows(self._record, sample):
+            notes.append("The counts, rates and WoE beside the points are of the bins' rows, not of those fitted here.")
         source = Path(data) if isinstance(data, str | Path) else self._source
         return Scorecard.of(self._record, sample, own, notes, source)._like(self)
 

@@ -19,6 +19,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from segment.base.page import Chart
+from segment.base.wording import both_ends
 from segment.render.colours import FAINT, INK, LINE, MUTED, SERIES, series_colour, tone_colour
 from segment.render.labels import FONT_SIZE, is_remote, label_offsets
 from segment.render.text import printable

@@ -179,9 +179,7 @@ def _verdict(view: TreeTables) -> str:
     shaky = "; a segment marked unstable may not recur" * any(
         "unstable" in view.remarks[leaf] for leaf in view.ranked[:5]
     )
-    return (
-        f"On cases that it had not seen, the tree tells high from low {how}{shaky}. It shows who differs, and not why."
-    )
+    return f"Tried on cases that it had not seen, the tree ranks them {how}{shaky}. It shows who differs, and not why."
 
 
 def splits_sheet(view: TreeTables) -> Sheet:

@@ -23,7 +23,7 @@ class BinAudit(Audit):
                 self.system.between(own - theirs, 0, 0)
 
     def read(self, documents):
-        self.text = documents["txt"].text
+        self.text = documents["txt"].raw
         rows = dict(documents["xlsx"].tables)["bins"]
         self.numbers = {(row["column"], row["bin"]): row["number"] for row in rows}
         return super().read(documents)

@@ -111,7 +111,7 @@ def of_html(markup):
 def of_workbook(path):
     sheets = {sheet.title: list(sheet.values) for sheet in openpyxl.load_workbook(path)}
     document = Document(str(sheets))
-    assert not (sheets.pop("charts", None) and "are masked" in document.text)
+    assert not (sheets.pop("charts", None) and "are masked" in document.raw)
     lines = [[cell for cell in row if cell] for row in sheets.pop("summary")]
     end = lines.index(["Settings"]) if ["Settings"] in lines else len(lines)
     document.sentences = [": ".join(line) for line in lines[:end] if line]

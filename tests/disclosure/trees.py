@@ -97,7 +97,7 @@ class TreeAudit(Audit):
             (r"On held-out rows, the tree explains (#) of the variation \D*", self._held_out),
             (r"(?:\D*\(risk\)|AUC|Concordance|Qini), training: (#)(?: \(SE #\))?", self._derived),
             (r"(?:\D*\(risk\)|AUC|Concordance|Qini), held out: (#)(?: \(SE #\))?", self._held_out),
-            (r"Key: \D*?(?:6 months)? (#) (#) \(overall\) (#)", self._derived),
+            (r"Key: \D*?(?:6 months)? (#) (#) \(overall\) (#)\D*", self._derived),
             (r"No segments were found: (.*)\.", lambda reason: self._stop(0, reason)),
             (r"Nodes? \d+(?:(?:,| and) \d+)*(?: more)?: \D*", pass_over),
         ]

@@ -39,7 +39,7 @@ def test_slides_hold_the_figures_of_the_tables(tree, tmp_path):
     "make",
     [
         lambda data: sg.discretize(data, target="retained").scorecard(),
-        lambda data: sg.cluster(data, method="kmeans", k=3),
+        lambda data: sg.cluster(data, ["age", "first_term_gpa"], method="kmeans", k=3),
         lambda data: sg.correlate(data),
         lambda data: sg.classify(data, "retained", ["age", "load"]),
         lambda data: sg.tree(data, "retained", max_depth=0),

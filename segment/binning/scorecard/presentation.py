@@ -76,8 +76,6 @@ def page_of(record: ScorecardRecord, min_cell: float) -> Page:
     # Points are a function of each bin's rate, so they go whole if any bin is masked.
     least = [1.0] * any(view.masks[name].coarse for name in columns["column"])
     about = "Add up one bin's points from each column. Intervals include their upper end."
-    if not np.isclose(record.training.n, record.binning.columns[0].totals.n.sum()):
-        about += " The counts, rates and WoE are of the rows that the bins were made on, not of those fitted here."
     small = [titles[name] for name in columns["column"] if view.masks[name].coarse]
     hidden = [f"The points are withheld, since a bin of {listed(small, 'or')} has a small count."] * bool(small)
     own = {"fewest": "Fewest points", "most": "Most", "unseen": "If unseen"}
