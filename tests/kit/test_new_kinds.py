@@ -100,7 +100,7 @@ def test_sql_is_exported_by_suffix(run, students, tmp_path):
     bins.save("b.json")
     assert run("export", "b.json", "b.SQL", "--table", "new", "--dialect", "duckdb", "--into", "woe")[0] == 0
     assert (tmp_path / "b.SQL").read_text() == bins.to_sql("new", dialect="duckdb", into="woe")
-    status, _, error = run("export", "b.json", "b.pmml")
+    status, _, error = run("export", "b.json", "b.onnx")
     assert (status, ".sql" in error) == (1, True)
     with pytest.raises(sg.SegmentError, match="export"):
         bins.save("b.pmml")
