@@ -15,7 +15,7 @@ from segment_exports.slots import Slots, grouped
 
 _NAMESPACES = {"xmlns": "http://www.dmg.org/PMML-4_4", "xmlns:data": "http://jpmml.org/jpmml-model/InlineTable"}
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_MOST_LEVELS = 80  # XML parsers limit nesting, and recent Java allows 100 elements
+_MOST_LEVELS = 90  # some XML parsers stop at 100 nested elements
 
 
 def document_of(plan: TreePlan | BinsPlan) -> str:
@@ -60,8 +60,8 @@ def _as_text(root: Element) -> str:
 
 
 def _tree(plan: TreePlan, names: list[str], fields: dict[Slots, str], reached: str) -> Element:
-    if plan.tree.nodes[-1].depth > _MOST_LEVELS:
-        raise SegmentError(f"PMML readers cannot nest more than {_MOST_LEVELS} levels. Fit with a lower max_depth.")
+    if any(plan.tree.nodes[i].depth + 2 * len(fork.routes) > _MOST_LEVELS for i, fork in plan.forks.items()):
+        raise SegmentError("This tree nests too deeply for PMML. Fit it with a lower max_depth, or fewer surrogates.")
 
     def node(number: int, predicate: Element) -> Element:
         below = [node(i, _leads_to(i, plan.forks[number], fields)) for i in plan.tree.nodes[number].children]

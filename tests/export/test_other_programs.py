@@ -124,13 +124,20 @@ def sps(models, new, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def pmml(models, new, tmp_path_factory):
+def jpmml():
     need("java")
-    jpmml = pytest.importorskip("jpmml_evaluator")
+    module = pytest.importorskip("jpmml_evaluator")
+    backend = module.make_backend("py4j")
+    yield lambda path: module.make_evaluator(str(path), backend=backend).verify()
+    backend.destroyGateway()  # or Java outlives the tests
+
+
+@pytest.fixture(scope="module")
+def pmml(jpmml, models, new, tmp_path_factory):
     rows = new.with_columns(pl.col("day", "clock").cast(pl.String), pl.col("moment").dt.to_string("%FT%T%.3f"))
-    found, backend = {}, jpmml.make_backend("py4j")
+    found = {}
     for name, path in exported(models, tmp_path_factory.mktemp("pmml"), "pmml"):
-        scores = jpmml.make_evaluator(str(path), backend=backend).verify().evaluateAll(rows.to_pandas())
+        scores = jpmml(path).evaluateAll(rows.to_pandas())
         assert "errors" not in scores, scores["errors"].dropna().tolist()[0]
         found[name] = scores.astype(object).where(scores.notna(), None)
     return found
