@@ -1,5 +1,6 @@
 """A workbook as columns of formulas and columns of constants. Users' text goes into cells, never into a formula."""
 
+import datetime as dt
 import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -65,6 +66,7 @@ class Book:
         self._refuse_what_does_not_fit()
         stream = io.BytesIO()
         with xlsxwriter.Workbook(stream, {"in_memory": True}) as book:
+            book.set_properties({"created": dt.datetime(2000, 1, 1)})  # so that a model always gives the same bytes
             bold = book.add_format({"bold": 1, "bottom": 1})
             data, scores, about, working, model = map(
                 book.add_worksheet, ("data", "scores", "about", "working", "model")
