@@ -114,6 +114,10 @@ def discretize(
     reading, levels, wanted = read_options(given), level_keywords(given), OutcomeKeywords(given, for_tree=False)
     given.pop("seed", None)  # no method here is random
     options, method = taken(BinningOptions, given), method or default_method(given, target is not None)
+    if "trend" in given and "trend" not in configure(Discretizer, method, {}).values():
+        raise SegmentError(
+            f'trend= is a setting of the method "optimal", and not of {method!r}. Leave one of them out.'
+        )
     also = ["columns", "target", "event", "weight", *_BY_COLUMN, *levels, *wanted.names]
     chosen = configure(Discretizer, method, given, [*declared(BinningOptions), *also, *declared(ReadOptions)])
     usual, source = Order(chosen, options.max_bins), source_of(data, reading)

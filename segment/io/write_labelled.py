@@ -14,15 +14,12 @@ from segment.base.errors import SegmentError
 from segment.base.wording import listed
 from segment.io.spss_weight import set_weight_position
 from segment.io.table import Saved
+from segment.io.variable_names import legal_names
 
-_RESERVED = {
-    "spss": {"all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or", "to", "with"},
-    "stata": {"byte", "double", "float", "if", "in", "int", "long", "strl", "using", "with"},
-}
 # In bytes. pyreadstat cuts some longer ones short without a word.
 _MOST = {
-    "spss": {"name": 64, "label": 255, "value label": 120, "text": 32_767},
-    "stata": {"name": 32, "label": 80 * 4, "value label": 32_000, "text": 2_000_000_000},
+    "spss": {"label": 255, "value label": 120, "text": 32_767},
+    "stata": {"label": 80 * 4, "value label": 32_000, "text": 2_000_000_000},
 }
 _RESULTS = {  # a pattern of names -> the label, and the level of a number
     "node": ("Segment (node of the tree)", "nominal"),
@@ -52,7 +49,7 @@ class Variable:
 
 def write_labelled(frame: pl.DataFrame, saved: Saved, package: str, path: Path, added: Mapping[str, str]) -> list[str]:
     """`frame` holds the saved columns and those `added`, each with its usual name. Returns notes for the user."""
-    names, variables = _legal_names(frame.columns, package), {}
+    names, variables = legal_names(frame.columns, package), {}
     for series in frame:
         variable = _as_declared(series, saved, package)
         if series.name in added:
@@ -194,20 +191,3 @@ def _refuse_what_would_be_cut(column: str, variable: Variable, package: str) -> 
             f"The column {column!r} has {problem}, which {_TITLES[package]}'s format cannot hold. "
             "Change that, or write another format."
         )
-
-
-def _legal_names(columns: list[str], package: str) -> dict[str, str]:
-    taken: set[str] = set()
-    names, most = {}, _MOST[package]["name"]
-    for column in columns:
-        plain = re.sub(r"[^\w.@#$]+" if package == "spss" else r"\W+", "_", column)
-        plain = plain if plain == column else plain.strip("_")
-        starts_well = plain[:1].isalpha() or (package == "stata" and plain[:1] == "_" and len(plain) > 5)
-        plain = plain if starts_well and plain.lower() not in _RESERVED[package] else f"v_{plain}"
-        name, number = plain.encode()[:most].decode(errors="ignore").rstrip("."), 1
-        while (name.lower() if package == "spss" else name) in taken:
-            number += 1
-            name = plain.encode()[: most - 6].decode(errors="ignore") + f"_{number}"
-        taken.add(name.lower() if package == "spss" else name)
-        names[column] = name
-    return names

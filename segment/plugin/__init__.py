@@ -27,6 +27,7 @@ from segment.io.spelling import MISSING_IN_NUMBERS as MISSING_IN_NUMBERS
 from segment.io.spelling import MISSING_IN_TEXT as MISSING_IN_TEXT
 from segment.io.spelling import as_code as as_code
 from segment.io.spelling import yes_no_spellings as yes_no_spellings
+from segment.io.variable_names import legal_names as legal_names
 from segment.io.writing import free_names as free_names
 from segment.outcomes.accounts import Account as Account
 from segment.outcomes.accounts import HeldOut as HeldOut

@@ -66,3 +66,9 @@ def _points(series: Series) -> tuple[list[float], list[float | None]]:
 
 def number_format(chart: Chart, axis: str) -> str:
     return "0%" if axis in chart.percent else "General"
+
+
+def top_of(chart: Chart, lines: list[Line], axis: str) -> float | None:
+    """Left to themselves, the programs run an axis of shares to 120%."""
+    most = max((value or 0 for line in lines for value in getattr(line, axis)), default=0)
+    return 1 if axis in chart.percent and 0.9 < most <= 1 + 1e-9 else None

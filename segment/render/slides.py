@@ -179,8 +179,8 @@ def _styled(drawn: Any, chart: Chart, lines: list[native.Line]) -> None:
         if label:
             axis.axis_title.text_frame.text = printable(label)
             axis.axis_title.text_frame.paragraphs[0].runs[0].font.size = Pt(12)
-        if name in chart.percent and 0.9 < max((v or 0 for line in lines for v in getattr(line, name)), default=0) <= 1:
-            axis.maximum_scale = 1
+        if top := native.top_of(chart, lines, name):
+            axis.maximum_scale = top
     drawn.value_axis.major_gridlines.format.line.color.rgb = _colour(FAINT)
     if bars:
         drawn.category_axis.reverse_order, drawn.category_axis.tick_label_position = True, XL_TICK_LABEL_POSITION.LOW

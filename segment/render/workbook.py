@@ -55,10 +55,10 @@ def _add_summary(book: Any, page: Page) -> None:
 
 def _add_charts(book: Any, charts: list[Chart]) -> None:
     sheet, top = book.add_worksheet("charts"), 0
-    for chart in charts:
+    for number, chart in enumerate(charts):
         lines, bars = native.lines_of(chart), chart.form == "bars"
         drawn = book.add_chart({"type": "bar"} if bars else {"type": "scatter", "subtype": "straight"})
-        columns: list[list[Any]] = [[printable(text) for text in (chart.title, chart.x_label, chart.y_label)]]
+        columns: list[list[Any]] = [[printable(chart.title)]]
         for line in lines:
             at, last = _FIRST_COLUMN + len(columns), top + len(line.y)
             columns += [["", *(native.categories_of(chart) if bars else line.x)], [line.name, *line.y]]
@@ -75,21 +75,22 @@ def _add_charts(book: Any, charts: list[Chart]) -> None:
                     write_text(sheet, row, column, cell)
                 elif cell is not None:
                     sheet.write_number(row, column, cell)
-        title, across, up = (_named(text, top + row) for row, text in enumerate(columns[0]))
+        title, across, up = map(_named, (chart.title, chart.x_label, chart.y_label))
         across |= {"num_format": native.number_format(chart, "x"), "reverse": bars, "label_position": "low"}
         up |= {
             "num_format": native.number_format(chart, "y"),
             "major_gridlines": {"visible": True, "line": {"color": FAINT}},
         }
+        across["max"], up["max"] = (native.top_of(chart, lines, axis) for axis in "xy")
         drawn.set_title(title)
         drawn.set_x_axis(up if bars else across)
         drawn.set_y_axis(across if bars else up)
         drawn.set_legend({"position": "bottom", "none": len(lines) < 2})
         drawn.set_size({"width": 900, "height": 20 * (_ROWS_OF_A_CHART - 1)})
-        sheet.insert_chart(top, 0, drawn)
-        top += max(_ROWS_OF_A_CHART, *(len(cells) + 1 for cells in columns))
+        sheet.insert_chart(number * _ROWS_OF_A_CHART, 0, drawn)
+        top += max(map(len, columns)) + 1
 
 
-def _named(text: str, row: int) -> dict[str, Any]:
-    """From a cell, since xlsxwriter would read a title that starts with = as a formula."""
-    return {"name": ["charts", row, _FIRST_COLUMN], "name_data": [text]} if text else {}
+def _named(text: str) -> dict[str, Any]:
+    """xlsxwriter would take Sheet!A1 for a reference to a cell."""
+    return {"name": printable(text).replace("!", "!\u200b")} if text else {}

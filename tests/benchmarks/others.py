@@ -54,6 +54,12 @@ def from_bins(folder, step):
     return steps[step], None
 
 
+def hand_over(folder, name):
+    tree = sg.tree(students(20_000), "y")
+    tree.validate()
+    return partial(tree.report if name.startswith("report") else tree.export, folder / name), None
+
+
 def whole(folder, verb, **keywords):
     return partial(getattr(sg, verb), students(50_000), **keywords), None
 
@@ -108,6 +114,10 @@ OTHERS = {  # name -> (the race, the peer's name)
     "Bins: validate in 10 folds, 200,000 rows": (partial(from_bins, step="validate"), ""),
     "Bins: make a scorecard, 200,000 rows": (partial(from_bins, step="scorecard"), ""),
     "Bins: score with a scorecard, 200,000 rows": (partial(from_bins, step="predict"), ""),
+    **{
+        f"Hand over a tree: {name}": (partial(hand_over, name=name), "")
+        for name in ("report.html", "report.pptx", "report.xlsx", "tree.sps", "tree.pmml", "tree.xlsx")
+    },
     "Compare the classifiers in 10 folds, 50,000 rows": (partial(whole, verb="compare", target="y"), ""),
     "Lazy CHAID, 10 million rows of Parquet": (partial(lazy_fit, millions=10), ""),
     "Lazy CHAID, 100 million rows of Parquet": (partial(lazy_fit, millions=100), ""),
