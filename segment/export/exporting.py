@@ -1,6 +1,7 @@
 """A model reaches its exporters through the registry."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, cast
 
 from segment.base.errors import SegmentError
@@ -33,6 +34,18 @@ def export(model: Any, path: PathLike, settings: Mapping[str, Any], *inputs: Pat
         if not isinstance(content, str | bytes):
             raise exporter.fault("must return text or bytes")
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        if (old := Path(path)).suffix.lower() == ".xlsx" and old.is_file() and _sheets(old) != _sheets(draft):
+            raise SegmentError(f"{path} is a workbook that no export wrote, and may hold data. Choose another name.")
+
+
+def _sheets(path: Path) -> list[str] | None:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with path.open("rb") as stream:
+            return CalamineWorkbook.from_filelike(stream).sheet_names
+    except CalamineError:
+        return None
 
 
 def select(model: Any, table: str, dialect: str | None, types: Any = None, into: str | None = None, **how: Any) -> str:

@@ -28,6 +28,7 @@ _TITLE, _BULLETS, _TITLE_ONLY = 0, 1, 5  # python-pptx's layouts
 _MOST_CHARTS, _MOST_ROWS, _MOST_COLUMNS, _MOST_BARS = 3, 10, 8, 8
 _LINES_OF_TEXT, _LETTERS_IN_A_LINE = 15, 105
 _FIRST_CHARTS = ("segments", "importance", "gains")
+_OF_MASKING = re.compile(r"are masked|are withheld|[Ww]ithheld, ")
 # The workbook inside a chart would take these for a formula, a link or markup.
 _NOT_PLAIN = re.compile(r"[={<]|(ftp|http)s?://|(mailto|internal|external|file):")
 
@@ -43,7 +44,8 @@ def write_slides(page: Page, path: Path, masked: bool) -> None:
     cover = deck.slides.add_slide(deck.slide_layouts[_TITLE])
     _write(cover.shapes.title, [page.title], 36, (2.2, 1.7), bold=True)
     _write(cover.placeholders[1], [page.subtitle], 20, (4.0, 1.4), MUTED)
-    _bullets(deck, "What we found", [*lead.answer, *lead.findings])
+    masking = [note for note in page.notes if masked and _OF_MASKING.search(note)]
+    _bullets(deck, "What we found", [*lead.answer, *lead.findings, *masking])
     if table := lead.table or next((sheet for sheet in page.sheets if sheet.printed), None):
         _table(deck, table, [table.verdict, *lead.terms] if lead.table else [table.about])
     charts = [chart for chart in page.charts.values() if native.is_native(chart) and not chart.appendix]
@@ -102,12 +104,15 @@ def _bullets(deck: Any, title: str, texts: Sequence[str], most: int = 3) -> Any:
 
 
 def _table(deck: Any, sheet: Sheet, below: Sequence[str]) -> None:
-    whole = grid_of(sheet, _MOST_ROWS)
-    grid = whole.only(range(min(len(whole.headings), _MOST_COLUMNS + bool(sheet.lead))))
+    firsts = sheet.frame[:, 0].head(_MOST_ROWS + 1).to_list()
+    ends = [at for at in range(1, len(firsts)) if firsts[at] != firsts[at - 1]]  # a column's bins stay together
+    whole = grid_of(sheet, max(ends, default=_MOST_ROWS) if len(firsts) > _MOST_ROWS else _MOST_ROWS)
+    grid = whole.only(range(min(len(whole.headings), _MOST_COLUMNS + 2 * bool(sheet.lead))))
+    title = sheet.title + f" (the first {len(grid.rows)} of {sheet.frame.height:,} rows)" * bool(grid.omitted)
     cut = "The report has the whole table." * bool(grid.omitted or len(grid.headings) < len(whole.headings))
     rows = [grid.headings, *grid.rows]
     box = map(Inches, (_MARGIN, _TOP, _INNER, 0.36 * len(rows)))
-    table = _slide(deck, sheet.title, below=[*below, cut]).shapes.add_table(len(rows), len(grid.headings), *box).table
+    table = _slide(deck, title, below=[*below, cut]).shapes.add_table(len(rows), len(grid.headings), *box).table
     widths = _widths(rows)
     lines = sum(
         max(len(textwrap.wrap(text, max(1, int(11 * width - 2)))) or 1 for text, width in zip(row, widths, strict=True))
@@ -157,7 +162,9 @@ def _chart(deck: Any, chart: Chart, masked: bool) -> None:
         data.categories = list(map(_as_text, names[:_MOST_BARS]))
     for line in lines:
         series = data.add_series(_as_text(line.name), *[list(map(shown, line.y[:_MOST_BARS]))] * bars)
-        for x, y in zip(line.x, line.y, strict=False):
+        # LibreOffice drops a series that is shorter than a later one, so the last point is repeated.
+        points = list(zip(line.x, line.y, strict=False))
+        for x, y in points + points[-1:] * (max(len(each.x) for each in lines) - len(points)):
             series.add_data_point(shown(x), shown(y))
     about = "" if chart.series[0].low else chart.about  # which would speak of intervals that are not drawn
     slide = _slide(deck, chart.title, below=[about, f"The first {_MOST_BARS} are shown." * (len(names) > _MOST_BARS)])

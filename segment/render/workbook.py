@@ -1,6 +1,7 @@
 """A page as a workbook."""
 
 import re
+import textwrap
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,8 @@ def write_page(page: Page, path: Path, charts: bool) -> None:
             taken.add(name.lower())
             frame = pl.DataFrame([writable(series) for series in sheet.frame.head(MOST_ROWS)])
             add_table(book, name, frame, dict.fromkeys(sheet.percent, ["0.0%"] * frame.height), set(sheet.hidden))
+        for each in book.worksheets():
+            each.fit_to_pages(1, 0)
 
 
 def _add_summary(book: Any, page: Page) -> None:
@@ -47,6 +50,7 @@ def _add_summary(book: Any, page: Page) -> None:
     row = 0
     for heading, lines in blocks.items():
         for i, cells in enumerate([(heading, ""), *lines, ("", "")] if lines else []):
+            sheet.set_row(row, min(15 * (len(textwrap.wrap(cells[0], 95)) + cells[0].count("\n") or 1), 409))
             for column, text in enumerate(cells):
                 if text:
                     write_text(sheet, row, column, text, wrapped if i else bold)

@@ -109,9 +109,10 @@ class Tree(ScoringTree):
         return self._record.recipe.plan().fit(MemoryCounter(part, self._record.outcome.response()))[0]
 
     def _complete(self, data: Data = None) -> None:
-        at_hand = data is not None or self._held is not None
-        if at_hand and self._record.held_out is None and self._structure.n[0] >= 2:
-            self.validate(data=data, sizes=True)
+        if data is not None:
+            self._training(data)
+        if self._held is not None and self._record.held_out is None and self._structure.n[0] >= 2:
+            self.validate(sizes=True)
 
     def competitors(self, node: int = 0, *, data: Data = None) -> pl.DataFrame:
         """The best split of a node by each predictor, strongest first."""

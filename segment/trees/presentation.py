@@ -151,7 +151,7 @@ def segment_sheet(view: TreeTables) -> Sheet:
     else:
         unshown.append(f"held_out_{measure}")
     headings = headings_for(segments.drop(unshown, strict=False).columns, **{**view.response.headings, **own})
-    headings |= {measure: view.response.heading} if not view.tested else {}
+    headings |= {measure: view.response.heading} if not view.tested and measure not in view.response.headings else {}
     lead = ("node", "segment", "rule", "n", measure, "low", "high", f"held_out_{measure}", "held_out_n", "remark")
     return Sheet(
         "segments",

@@ -107,7 +107,7 @@ class TreeTables:
         held_out = self.held_out
         if not held_out or not held_out.found_again:
             return [""] * len(self.estimate)
-        unstable = "unstable: in {:.0f} of {} regrown trees".format
+        unstable = "unstable: found in {:.0f} of {} regrown trees".format
         return [
             unstable(share * held_out.folds, held_out.folds) if share <= _UNSTABLE else ""
             for share in held_out.found_again

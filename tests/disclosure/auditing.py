@@ -75,7 +75,8 @@ class Audit:
             keys = [heading.lower().replace(".", "").replace(" ", "_") for heading in row]
             keys = [
                 "rate"
-                if re.fullmatch(r"rate_of_.*|(?!cum|held|test|training|event)\w+_rate", k) and name == "segments"
+                if re.fullmatch(r"rate_of_.*|(?!cum|held|test|training|event|control|treated)\w+_rate", k)
+                and name == "segments"
                 else k
                 for k in keys
             ]

@@ -89,7 +89,7 @@ class TreeAudit(Audit):
             (r"Overall, the \D* is (#)(?:, where \w+ scores \d and \w+ scores \d)?\.", overall),
             (
                 r"\D* (?:highest|lowest) \D*? is (#), in the (#) cases where .* "
-                r"\(node (\d+)(?:; unstable: in \d+ of \d+ regrown trees)?\)\.",
+                r"\(node (\d+)(?:; unstable: found in \d+ of \d+ regrown trees)?\)\.",
                 extreme,
             ),
             (r"(#) of \D*, in \d+ segments?, holds? (#) of those with \D*(?:6 months\.)?", self._derived),

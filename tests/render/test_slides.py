@@ -98,3 +98,26 @@ def test_scored_spss_files_describe_their_new_variables(students, run):
     meta = pyreadstat.read_sav("out.sav", metadataonly=True)[1]
     assert meta.column_names_to_labels["p_no"] == "Predicted chance of no"
     assert [meta.variable_measure[name] for name in ("node", "p_no", "fallback")] == ["nominal", "scale", "nominal"]
+
+
+def test_slides_say_what_they_leave_out(tree, students, tmp_path):
+    def text_of(shapes):
+        return " ".join(shape.text_frame.text for shape in shapes if shape.has_text_frame)
+
+    assert "are masked" in text_of(shapes_of(tree, tmp_path / "a.pptx", min_cell=10))
+    card = sg.discretize(students, target="retained", categories=True).scorecard()
+    shapes, columns = shapes_of(card, tmp_path / "a.pptx"), card.tables["points"]["column"]
+    rows = len(next(shape.table for shape in shapes if shape.has_table).rows) - 1
+    assert (f"the first {rows} of {len(columns)} rows" in text_of(shapes), columns[rows - 1] != columns[rows]) == (
+        True,
+        True,
+    )
+
+
+def test_an_export_spares_a_workbook_of_data(tree, students, tmp_path):
+    students.head(5).write_excel(path := tmp_path / "data.xlsx")
+    with pytest.raises(sg.SegmentError, match="may hold data"):
+        tree.export(path, rows=5)
+    assert sg.read(path).height == 5
+    for rows in (5, 6):
+        tree.export(tmp_path / "scoring.xlsx", rows=rows)

@@ -55,7 +55,7 @@ def test_a_lucky_segment_is_called_unstable():
     tree = sg.tree(planted(0, 0, 0)[0], "y", event=True, adjust="none", alpha_split=0.5)
     remarks = tree.validate().tables["segments"]["remark"]
     assert remarks.str.starts_with("unstable").mean() > 0.7
-    assert "unstable: in" in str(tree)
+    assert "unstable: found in" in str(tree)
 
 
 def test_a_test_sample_shows_its_own_counts_and_marks_only_real_changes():
