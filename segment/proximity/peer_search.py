@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from difflib import get_close_matches
 from typing import Annotated, Any, Unpack
 
 import numpy as np
@@ -13,16 +12,16 @@ from segment.base.errors import SegmentError
 from segment.base.keywords import Names, SpaceKeywords, stated, verb
 from segment.base.page import Chart, Page, Series, Sheet
 from segment.base.tabulating import frame_of
-from segment.base.wording import counted, listed, percent, quoted
+from segment.base.wording import counted, listed, percent
 from segment.columns.encoding import floats_of, learn
 from segment.columns.roles import resolve_names
-from segment.columns.screening import is_identifier
+from segment.columns.screening import inferred_level, is_identifier
 from segment.io.reading import Data, load_table, read_options, settle
-from segment.io.spelling import folded
 from segment.io.table import Table
-from segment.io.values import label_of, numbers_of, share_of
+from segment.io.values import kind_of, label_of, numbers_of, share_of
 from segment.models.result import Result
 from segment.proximity.metric import FittedMetric
+from segment.proximity.naming import label_column, row_named
 from segment.proximity.preparing import Prepared
 from segment.proximity.space import is_number, learn_space
 from segment.proximity.verbs import prepared_from
@@ -31,6 +30,7 @@ from segment.registry.point_contracts import Measure
 from segment.registry.settings import Settings, about, taken
 
 _MOST_DRAWN = 25
+_MOST_CATEGORIES = 20
 
 
 class PeerOptions(Settings, frozen=True):
@@ -135,17 +135,23 @@ def peers(
     if isinstance(within, Mapping):
         given["within"] = {name: share_of(band) for name, band in within.items()}
     options, table = taken(PeerOptions, given), load_table(data, read_options(given))
-    label = _label_column(table, label)
+    label = label_column(table, label)
     shared = resolve_names(table, same)
-    _, prepared = prepared_from(table, columns, given, label, leave_out=shared)
+    wide = [] if columns is not None else _of_many_categories(table, given, [label, *shared])
+    _, prepared = prepared_from(table, columns, given, label, leave_out=[*shared, *wide])
     if len(prepared.points) != table.frame.height:
         raise SegmentError("Peers are sought among all of a table's rows. Leave out between= and frequency=.")
-    target = _find(table, label, of)
+    target = row_named(table, label, of)
     name, values = label_of(table.frame[label][target]), prepared.points.values
     has = ~np.isnan(values[target]) * prepared.points.weights
     if not has.any():
         raise SegmentError(f"{name!r} has no value in any of the columns. Choose other columns.")
     eligible, notes = _eligible(table, target, shared, options)
+    if wide:
+        notes.append(
+            f"Left out {listed(wide)}, with over {_MOST_CATEGORIES} categories, where any match would decide the "
+            "list. To use one, name it in same= or columns=."
+        )
     covered = ~np.isnan(values) @ has / has.sum() >= options.min_compared - 1e-12
     if sparse := int((eligible & ~covered).sum()):
         notes.append(
@@ -173,34 +179,16 @@ def peers(
     return found._naming(prepared.sample.columns.values())
 
 
-def _label_column(table: Table, label: str | None) -> str:
-    if label is not None:
-        return table.resolve(label)
-    text = [series for series in table.frame if series.dtype == pl.String and series.count()]
-    named = [s.name for s in text if is_identifier(s) or s.n_unique() == len(s)]
-    if not named:
-        raise SegmentError("No column seems to hold the rows' names. Say which does with label= (--label).")
-    return named[0]
-
-
-def _find(table: Table, label: str, of: object) -> int:
-    names = table.frame[label]
-    text = names.cast(pl.Int64 if names.dtype.is_float() and (names % 1 == 0).all() else names.dtype).cast(pl.String)
-    keys, wanted = text.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " "), folded(label_of(of))
-    for flags in (text == label_of(of), keys.str.strip_chars(" .") == wanted, keys.str.contains(wanted, literal=True)):
-        rows = flags.arg_true()
-        if len(rows) == 1:
-            return int(rows[0])
-        if len(rows):
-            remedy = "Give more of the name" if text.gather(rows).n_unique() > 1 else "Use a column of ids as the label"
-            raise SegmentError(
-                f"{label_of(of)!r} matches {len(rows):,} rows: {quoted(text.gather(rows.head(99)), most=12)}. {remedy}."
-            )
-    near = get_close_matches(label_of(of), text.drop_nulls().head(50_000).to_list(), 3)
-    raise SegmentError(
-        f"No row has {label_of(of)!r} in {label!r}. "
-        + (f"Did you mean {quoted(near, 'or')}?" if near else "Check the name.")
-    )
+def _of_many_categories(table: Table, given: Mapping[str, Any], taken: list[str]) -> list[str]:
+    """Text that the user has said nothing of, and that is not set aside anyway."""
+    keywords = (given.get(key) for key in ("exclude", "nominal", "ordinal", "continuous", "weights"))
+    named = {*taken, *(name for names in keywords for name in resolve_names(table, names))}
+    text = (series for series in table.frame if series.name not in named and kind_of(series.dtype) == "text")
+    return [
+        s.name
+        for s in text
+        if inferred_level(s) == "nominal" and s.n_unique() > _MOST_CATEGORIES and not is_identifier(s)
+    ]
 
 
 def _eligible(table: Table, target: int, same: tuple[str, ...], options: PeerOptions) -> tuple[Flags, list[str]]:
@@ -323,6 +311,10 @@ def _page(
         findings.append(
             f"{int((stability > 0.7).sum())} of the {len(top)} peers stay on the list under most other measures."
         )
+    if len(features) > 3 and shares.any():
+        mean = shares.mean(0)
+        most = [f"{columns[at]} ({percent(mean[at], 0)})" for at in np.argsort(-mean, kind="stable")[:3] if mean[at]]
+        findings.append(f"Of what distance is left between it and its peers, most comes from {listed(most)}.")
     for word, end in (("above", 1), ("below", 0)):
         if extreme := standing.filter(pl.col("percentile") == end)["column"].to_list():
             findings.append(

@@ -74,3 +74,18 @@ def test_ties_are_not_passed_off_as_a_ranking(colleges):
 def test_peers_cannot_be_masked(colleges):
     with pytest.raises(sg.SegmentError, match="single rows"):
         sg.peers(colleges, "North State").page(10)
+
+
+def test_a_town_does_not_decide_the_peers_and_namesakes_are_told_apart():
+    rng = np.random.default_rng(0)
+    data = pl.DataFrame(rng.normal(size=(600, 4))).with_columns(town=pl.Series([f"t{i % 40}" for i in range(600)]))
+    data = data.with_columns(name=pl.Series(["Twin", "Twin", *(f"College {i}" for i in range(2, 600))]))
+    found, plain = (sg.peers(rows, "College 599", label="name") for rows in (data, data.drop("town")))
+    assert found.tables["peers"].equals(plain.tables["peers"])
+    assert ("Left out town" in " ".join(found.notes), "most comes from column_" in " ".join(found.page().findings)) == (
+        True,
+        True,
+    )
+    assert "town" in sg.peers(data, "College 599", label="name", nominal="town").tables["parts"]
+    with pytest.raises(sg.SegmentError, match=r"'Twin' \(town: t0\) and 'Twin' \(town: t1\)"):
+        sg.peers(data, "Twin", label="name")
