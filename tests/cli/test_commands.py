@@ -160,3 +160,21 @@ def test_missing_values_can_be_listed_with_commas(run):
     out = run("inspect", "s.csv", "--missing", "-1,18,Arts")[1]
     assert "age: read" in out
     assert "college: read 'Arts' as missing" in out
+
+
+def test_a_ctrl_c_that_a_library_swallows_still_stops_the_command():
+    program = """
+import contextlib, signal, sys, time
+from segment.cli import commands, start
+
+def work(arguments):
+    with contextlib.suppress(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGINT)
+    for _ in range(1000):
+        time.sleep(0.01)
+
+commands._run = work
+sys.exit(start())
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "Stopped.\n")
