@@ -25,7 +25,10 @@ from segment.registry.settings import Settings, about, checked
 
 
 class ReduceOptions(Settings, frozen=True):
-    dimensions: Annotated[int, about("How many dimensions to keep.", ge=1)] = 2
+    dimensions: Annotated[
+        Annotated[int, msgspec.Meta(ge=1)] | None,
+        about("How many dimensions to keep. By default 2, but factor analysis chooses."),
+    ] = None
     seed: Annotated[int, about("Fixes any random start.", ge=0)] = 0
 
 
@@ -37,7 +40,7 @@ def reduce(
     method: str = "pca",
     label: str | None = None,
     colour: Any = None,
-    dimensions: int = 2,
+    dimensions: int | None = None,
     seed: int = 0,
     **settings: Unpack[SpaceKeywords],
 ) -> Fitted:
@@ -50,13 +53,13 @@ def reduce(
     columns : str or list of str, optional
         By default, every usable column.
     method : str
-        "pca", "correspondence", "mds", or a plugin's.
+        "pca", "factor", "correspondence", "mds", or a plugin's.
     label : str, optional
         The column that names the rows on the map.
     colour : str or Clustering, optional
         A column or a clustering that colours the map.
-    dimensions : int
-        How many dimensions to keep.
+    dimensions : int, optional
+        How many dimensions to keep. By default 2, but "factor" chooses.
     seed : int
         Fixes any random start.
     measure : str, optional
@@ -166,7 +169,8 @@ def _fit(
         prepared.points,
         controls=side_points(table, roles, controls, rows)[1],
         labels=names,
-        dimensions=asked.dimensions,
+        dimensions=asked.dimensions or 2,
+        dimensions_given=asked.dimensions is not None,
         seed=asked.seed,
     )
     design, space = running.with_groups(design, groups if by_rows else None, rows), prepared.space
@@ -180,7 +184,7 @@ def _fit(
 
     found = running.fit(method, design := labelled(design, space.columns, groups.column if groups else None))
     shown: dict[str, Any] = (
-        {"standardize": options.standardize, "dimensions": asked.dimensions}
+        {"standardize": options.standardize, "dimensions": found.stats.get("dimensions", design.dimensions)}
         if verb == "reduce"
         else {"control": ", ".join(controls) or None}
     )

@@ -175,6 +175,8 @@ class Design:
         Each row's group from 0, or -1 for none; the groups' names; and the rows' names.
     cutoff, dimensions, seed
         The probability from which the event is predicted, the dimensions to find, and the random seed.
+    dimensions_given : bool
+        False if the user left the number open. `dimensions` is then 2, and a method may choose another.
 
     Examples
     --------
@@ -199,3 +201,4 @@ class Design:
     cutoff: float | None = None
     dimensions: int = 2
     seed: int = 0
+    dimensions_given: bool = False
