@@ -1,5 +1,7 @@
 """A regression within each group, beside the pooled one."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -8,7 +10,7 @@ from segment.plugin import Floats, Ints, format_p, listed
 from segment_linear.groups import members
 from segment_linear.least_squares import Line, f_test
 from segment_linear.scatter import Scatter
-from segment_linear.showing import INTERCEPT, SIGNIFICANT, counts_of, matrix_frame
+from segment_linear.showing import INTERCEPT, MOST_POINTS, SIGNIFICANT, counts_of, matrix_frame
 
 _POOLED = "(Pooled)"
 
@@ -90,7 +92,7 @@ class GroupLines:
         details: list[sg.Sheet | sg.Chart] = [
             sg.Sheet("group_estimates", "B within each group", side_by_side, printed=True),
             sg.Sheet("group_coefficients", "Coefficients within each group", in_full, appendix=True),
-            *self._chart(),
+            *self._charts(),
         ]
         # The pooled line would give away a group that was masked alone, so a small one withholds them all.
         counts = [*self.sizes, *self._category_counts()]
@@ -107,8 +109,8 @@ class GroupLines:
             counts.extend(n - marked[owners == column].sum() for column in set(owners[binary]))
         return counts
 
-    def _chart(self) -> list[sg.Chart]:
-        """Only lines on a single term can be drawn."""
+    def _charts(self) -> list[sg.Chart]:
+        """Only lines on a single term can be drawn. The chart without points serves where rows may not be shown."""
         if not self.spans:
             return []
 
@@ -118,6 +120,21 @@ class GroupLines:
 
         series = [drawn(name, self.own[name], ends) for name, ends in self.spans.items()]
         series.append(drawn(_POOLED, self.pooled, _extremes(np.array(list(self.spans.values())))))
-        return [
-            sg.Chart("groups", "Each group's line", "lines", series, self.design.points.names[0], self.design.target)
-        ]
+        lines = sg.Chart(
+            "groups", "Each group's line", "lines", series, self.design.points.names[0], self.design.target
+        )
+        sampled = len(self.design.points) > MOST_POINTS
+        about = f"The points are from a sample of {MOST_POINTS:,} rows." if sampled else ""
+        return [lines, replace(lines, series=[*self._points(), *series], about=about, rows=True)]
+
+    def _points(self) -> list[sg.Series]:
+        """A sample of each drawn group, in the colour of its line."""
+        design = self.design
+        assert design.groups is not None
+        assert design.outcome is not None
+        sample, series = sg.sample_rows(len(design.points), MOST_POINTS, design.seed), []
+        for colour, name in enumerate(self.spans):
+            rows = sample[design.groups[sample] == design.group_names.index(name)]
+            x, y = design.points.values[rows, 0].tolist(), design.outcome[rows].tolist()
+            series.append(sg.Series("", x, y, colour=colour, form="points", faint=True))
+        return series

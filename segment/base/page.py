@@ -131,7 +131,7 @@ class Series:
     labels : sequence of shape (points,), optional
         Written at its points.
     faint : bool
-        For many overlapping lines.
+        For many overlapping lines, or points behind a line.
     start : sequence of shape (points,), optional
         Where each bar starts, if not at 0, as in a waterfall.
 
@@ -161,7 +161,8 @@ class Chart(_Part):
     Parameters
     ----------
     name : str
-        The name that `model.plot` takes.
+        The name that `model.plot` takes. Of two with one name the later is drawn, so a chart of `rows` can follow
+        a plainer one that serves when it is left out.
     title, about : str
         Its heading, and a sentence on how to read it.
     form : {"lines", "bars", "points", "heat"}

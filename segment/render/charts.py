@@ -138,7 +138,7 @@ def _lines(axes: Axes, chart: Chart) -> None:
                 y,
                 s=10 if len(x) > 200 else 22 if chart.form == "points" or len(x) > 1 else 90,
                 marker=_MARKERS[place % len(_MARKERS)],
-                alpha=0.7,
+                alpha=0.25 if series.faint else 0.7,
                 linewidths=0,
                 **style,
             )

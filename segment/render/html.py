@@ -52,8 +52,8 @@ def _nest(diagram: Diagram, most: int) -> tuple[dict[int | None, list[Box]], int
 def as_document(page: Page) -> str:
     from segment.render.charts import as_svg
 
-    drawn = list(page.charts)[:_MOST_CHARTS]
-    main = [part for part in page.parts if (part.name in drawn if isinstance(part, Chart) else not part.appendix)]
+    drawn = {id(chart) for chart in list(page.charts.values())[:_MOST_CHARTS]}
+    main = [part for part in page.parts if (id(part) in drawn if isinstance(part, Chart) else not part.appendix)]
     # Where a table leads the page, the story is told, and the other tables are the analyst's.
     lead = lead_of(page)
     technical = [

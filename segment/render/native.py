@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from segment.base.page import Chart, Series
+from segment.base.page import Chart, Page, Series
 from segment.render.colours import LINE, SERIES, series_colour
 from segment.render.text import printable
 
@@ -26,6 +26,10 @@ def is_native(chart: Chart) -> bool:
     plain = chart.form != "heat" and not (chart.bare or chart.rows or chart.x_ticks or chart.y_ticks)
     fits = all(0 < len(series.x) <= _MOST_POINTS and not series.start and not series.labels for series in chart.series)
     return plain and fits and 0 < len(chart.series) <= _MOST_SERIES
+
+
+def charts_of(page: Page) -> list[Chart]:
+    return [part for part in page.parts if isinstance(part, Chart) and is_native(part)]
 
 
 def categories_of(chart: Chart) -> list[str]:

@@ -48,7 +48,7 @@ def write_slides(page: Page, path: Path, masked: bool) -> None:
     _bullets(deck, "What we found", [*lead.answer, *lead.findings, *masking])
     if table := lead.table or next((sheet for sheet in page.sheets if sheet.printed), None):
         _table(deck, table, [table.verdict, *lead.terms] if lead.table else [table.about])
-    charts = [chart for chart in page.charts.values() if native.is_native(chart) and not chart.appendix]
+    charts = [chart for chart in native.charts_of(page) if not chart.appendix]
     charts.sort(key=lambda chart: (*_FIRST_CHARTS, chart.name).index(chart.name))
     for chart in charts[:_MOST_CHARTS]:
         _chart(deck, chart, masked)

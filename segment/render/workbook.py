@@ -22,7 +22,7 @@ _ROWS_OF_A_CHART = 24
 def write_page(page: Page, path: Path, charts: bool) -> None:
     with new_workbook(path) as book:
         _add_summary(book, page)
-        if drawn := [chart for chart in page.charts.values() if charts and native.is_native(chart)]:
+        if charts and (drawn := native.charts_of(page)):
             _add_charts(book, drawn[:_MOST_CHARTS])
         taken = {"summary", "charts"}
         for sheet in page.sheets:

@@ -229,6 +229,32 @@ def test_groups_get_their_own_lines_and_chow_s_test():
     assert_allclose(model.predict(others), sg.regress(data, "prestige", ["income"]).predict(others))
 
 
+def test_the_groups_chart_shows_points_only_where_rows_may_be_shown(tmp_path):
+    from matplotlib.colors import to_hex
+
+    data = dataset("carData", "Prestige", ["prestige", "income", "type"])
+    model = sg.regress(data, "prestige", by="type")
+    axes = model.plot("groups").axes[0]
+    assert len(axes.collections) == 3
+    for points, line in zip(axes.collections, axes.lines):
+        assert_allclose(points.get_offsets(), data.filter(type=line.get_label()).select("income", "prestige"))
+        assert to_hex(points.get_facecolor()[0]) == to_hex(line.get_color())
+        assert points.get_alpha() < 0.5
+    model.save(tmp_path / "model.json")
+    for figure in (sg.load(tmp_path / "model.json").plot("groups"), model.plot("groups", min_cell=3)):
+        assert (len(figure.axes[0].collections), len(figure.axes[0].lines)) == (0, 4)
+    model.report(tmp_path / "report.html")
+    assert (tmp_path / "report.html").read_text(encoding="utf-8").count('-groups"') == 1
+
+
+def test_the_groups_chart_draws_a_seeded_sample_of_many_rows(students):
+    first, again = (
+        sg.regress(students, "first_term_gpa", ["high_school_gpa"], by="load").page().charts["groups"] for _ in "ab"
+    )
+    assert first == again
+    assert sum(len(series.x) for series in first.series if series.form == "points") == 2000
+
+
 def test_a_group_too_small_for_a_line_takes_the_pooled_one(births):
     model = sg.regress(births, "lwt", ["age"], by=["few"] * 2 + ["many"] * 187)
     assert model.tables["groups"]["group"].to_list() == ["(Pooled)", "many"]
