@@ -33,7 +33,7 @@ VERBS = {
     **{m: call(sg.classify, "y", method=m) for m in ("logistic", "discriminant")},
     "compare": call(sg.compare, "y", folds=2),
     "ols": call(sg.regress, "a"),
-    **{m: call(sg.reduce, NUMBERS, method=m) for m in ("pca", "mds")},
+    **{m: call(sg.reduce, NUMBERS, method=m) for m in ("pca", "factor", "mds")},
     "correspondence": call(sg.reduce, ["kind", "y"], method="correspondence"),
     **{m: call(sg.correlate, NUMBERS, method=m) for m in ("pearson", "kendall")},
 }
@@ -58,24 +58,24 @@ SPOILED = {
 CANNOT_SCORE = {"distances", "peers", "compare", "mds", "correspondence", "pearson", "kendall"}
 OF_CLASSES = {"logistic", "discriminant", "compare"}
 CHOOSE_COLUMNS = {"lazy bins", "chaid bins", "optimal bins", "default cluster", "distances", "peers", "ols"}
-NAME_NUMBERS = {*CLUSTERERS, "unstandardized", "dbscan", "pca", "mds", "pearson", "kendall"}
+NAME_NUMBERS = {*CLUSTERERS, "unstandardized", "dbscan", "pca", "factor", "mds", "pearson", "kendall"}
 # Splits and bins need only the order of a predictor's values. These do arithmetic on them.
 ARITHMETIC = NAME_NUMBERS | {"default cluster", "distances", "peers", "logistic", "discriminant", "ols"}
 ARITHMETIC |= {"chaid of amounts", "cart of amounts"}
 NEED_VARIETY = {*CLUSTERERS, *OF_CLASSES, *CHOOSE_COLUMNS}
-NEED_VARIETY |= {"kmodes", "mona", "unstandardized", "pca", "mds", "correspondence"}
+NEED_VARIETY |= {"kmodes", "mona", "unstandardized", "pca", "factor", "mds", "correspondence"}
 NO_VARIETY = "distinct row|no usable|no column of numbers|two or more classes|apart|do not differ|two (complete )?rows"
 # The verbs that must refuse each table, and the reason that they must give. Every other verb must work.
 REFUSED = {
     "no rows": (set(VERBS), "no rows"),
-    "one row": (NEED_VARIETY | {"dbscan"}, f"{NO_VARIETY}|min_points"),
+    "one row": (NEED_VARIETY | {"dbscan"}, f"{NO_VARIETY}|min_points|more complete rows"),
     "two rows": (  # both are of one class
         {*OF_CLASSES, "mona", "correspondence", "ols", "friedman_rubin", "mixture"}
-        | {"lazy bins", "chaid bins", "optimal bins"},
-        f"{NO_VARIETY}|at least 5|cannot be identified|cannot support",
+        | {"lazy bins", "chaid bins", "optimal bins", "factor"},
+        f"{NO_VARIETY}|at least 5|cannot be identified|cannot support|more complete rows",
     ),
     "one class": ({*OF_CLASSES, "mona", "correspondence"}, NO_VARIETY),
-    "equal rows": (NEED_VARIETY, NO_VARIETY),
+    "equal rows": (NEED_VARIETY, f"{NO_VARIETY}|a constant"),
     "all blank": (set(VERBS) - {"quantile bins", "jenks bins"}, "No row of the data|no usable column"),
     "a blank column": (NAME_NUMBERS, "'b' has no values"),
     "infinities": (ARITHMETIC, "'a' holds infinite"),

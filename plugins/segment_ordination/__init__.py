@@ -1,7 +1,7 @@
-"""Ordination: principal components, correspondence analysis and multidimensional scaling."""
+"""Ordination: principal components, factor analysis, correspondence analysis and multidimensional scaling."""
 
 import segment as sg
-from segment_ordination import correspondence, mds, pca
+from segment_ordination import correspondence, factor, mds, pca, scoring
 
 
 @sg.hookimpl
@@ -16,7 +16,18 @@ def segment_analyses() -> list[sg.Analysis]:
             takes="numbers",
             takes_frequency=True,
             settings=pca.PcaSettings,
-            predict=pca.predict,
+            predict=scoring.predict,
+        ),
+        sg.Analysis(
+            "factor",
+            factor.fit,
+            "The common factors behind correlated columns, by default rotated by promax",
+            verb="reduce",
+            title="Factor analysis",
+            takes="numbers",
+            takes_frequency=True,
+            settings=factor.FactorSettings,
+            predict=scoring.predict,
         ),
         sg.Analysis(
             "correspondence",

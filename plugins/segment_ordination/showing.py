@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 import segment as sg
 from segment.plugin import Floats, Ints, counted, percent
+from segment_ordination.scoring import scores_of
 
 _MOST_POINTS = 2000
 _MOST_LABELS = 60
@@ -24,8 +26,10 @@ def by_dimension(values: Floats, prefix: str = "dimension") -> dict[str, Floats]
     return {f"{prefix}_{j + 1}": column for j, column in enumerate(values.T)}
 
 
-def eigenvalue_parts(eigenvalues: Floats, whole: str, level: float | None = None) -> list[sg.Sheet | sg.Chart]:
-    """The table of dimensions, and the scree plot with a line at `level`."""
+def eigenvalue_parts(
+    eigenvalues: Floats, whole: str, level: float | None = None, chance: Floats | None = None
+) -> list[sg.Sheet | sg.Chart]:
+    """The table of dimensions, and the scree plot with a line at `level` or along the eigenvalues of `chance`."""
     shares, numbers = shares_of(eigenvalues), np.arange(len(eigenvalues)) + 1
     frame = pl.DataFrame(
         {"dimension": numbers, "eigenvalue": eigenvalues, "share": shares, "cumulative": shares.cumsum()}
@@ -37,9 +41,14 @@ def eigenvalue_parts(eigenvalues: Floats, whole: str, level: float | None = None
         "cumulative": "Cumulative",
     }
     line = sg.Series("", numbers[:_MOST_IN_SCREE].tolist(), eigenvalues[:_MOST_IN_SCREE].tolist())
-    about = "Dimensions after the bend add little."
+    lines, about = [line], "Dimensions after the bend add little."
+    if chance is not None:
+        frame, headings = frame.with_columns(chance=chance), headings | {"chance": "By chance"}
+        by_chance = sg.Series("Parallel analysis", line.x, chance[:_MOST_IN_SCREE].tolist(), reference=True)
+        lines = [replace(line, name="These columns"), by_chance]
+        about = "Unrelated columns stay under the dotted line 95% of the time. Dimensions count until one falls below."
     baseline = None if level is None else ("Average", level)
-    scree = sg.Chart("scree", "Scree plot", "lines", [line], "Dimension", "Eigenvalue", about, baseline=baseline)
+    scree = sg.Chart("scree", "Scree plot", "lines", lines, "Dimension", "Eigenvalue", about, baseline=baseline)
     every = sg.Sheet("dimensions", "Dimensions", frame, percent=["share", "cumulative"], headings=headings)
     if frame.height <= _MOST_PRINTED:
         return [replace(every, printed=True), scree]
@@ -47,8 +56,8 @@ def eigenvalue_parts(eigenvalues: Floats, whole: str, level: float | None = None
     return [leading, replace(every, appendix=True), scree]
 
 
-def kept_finding(share: float, kept: int, whole: str) -> str:
-    return f"{counted(kept, 'dimension')} {'holds' if kept == 1 else 'hold'} {percent(share, 0)} of {whole}."
+def kept_finding(share: float, kept: int, whole: str, noun: str = "dimension") -> str:
+    return f"{counted(kept, noun)} {'holds' if kept == 1 else 'hold'} {percent(share, 0)} of {whole}."
 
 
 def some_rows(height: int, seed: int) -> Ints:
@@ -87,3 +96,8 @@ def row_map(design: sg.Design, rows: Ints, coordinates: Floats, shares: Floats |
     if len(rows) < len(design.points):
         about += f" A sample of {len(rows):,} is shown."
     return map_of("map", "Map", series, shares, about, rows=True)
+
+
+def score_map(design: sg.Design, state: dict[str, Any], shares: Floats) -> sg.Chart:
+    rows = some_rows(len(design.points), design.seed)
+    return row_map(design, rows, scores_of(design.points.values[rows], state), shares)

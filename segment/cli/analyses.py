@@ -92,7 +92,7 @@ COMMANDS = [
     Command("regress", "Linear regression.", _regress, partial(_fit_with_groups, regress, "by")),
     Command(
         "reduce",
-        "Principal components, correspondence analysis or MDS.",
+        "Principal components, factor analysis, correspondence analysis or MDS.",
         _reduce,
         partial(_fit_with_groups, reduce, "colour"),
     ),
