@@ -3,7 +3,20 @@
 from functools import partial
 from typing import NamedTuple
 
-from synthetic import answers, blobs, campuses, flags, measurements, real, stays, students, survey, trial, unlabelled
+from synthetic import (
+    answers,
+    blobs,
+    campuses,
+    flags,
+    items,
+    measurements,
+    real,
+    stays,
+    students,
+    survey,
+    trial,
+    unlabelled,
+)
 
 
 class Peer(NamedTuple):
@@ -139,6 +152,11 @@ METHODS = [
     correlation("spearman"),
     correlation("kendall", FEWER),
     Job("PCA", unlabelled, ROWS, "reduce", {}, Peer(SKLEARN, "pca", scores="transform")),
+    Job(
+        "Factor analysis", items, ROWS, "reduce",
+        {"method": "factor", "dimensions": 4, "extraction": "maximum_likelihood", "rotation": "varimax"},
+        Peer(SKLEARN, "factor_analysis", scores="transform"),
+    ),
     Job(
         "Correspondence", partial(unlabelled, table=students, text=2, numbers=0, levels=(30, 20)), ROWS, "reduce",
         {"method": "correspondence"}, Peer("pandas and numpy", "correspondence"),

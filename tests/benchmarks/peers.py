@@ -212,6 +212,13 @@ def pca(frame):
     return model
 
 
+def factor_analysis(frame):
+    from sklearn.decomposition import FactorAnalysis
+
+    (model := FactorAnalysis(4, rotation="varimax")).fit_transform(standardized(frame))
+    return model
+
+
 def correspondence(frame):
     import pandas as pd
 

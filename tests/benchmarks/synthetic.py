@@ -59,6 +59,13 @@ def blobs(rows, width=10, k=8, apart=1.2, blanks=0.0, ties=False):
     )
 
 
+def items(rows, factors=4, each=5):
+    """Each column measures one factor, with error."""
+    rng = np.random.default_rng(0)
+    values = np.repeat(rng.normal(size=(rows, factors)), each, axis=1) + rng.normal(size=(rows, factors * each))
+    return pl.DataFrame(values, [f"q{j}" for j in range(factors * each)], orient="row")
+
+
 def answers(rows, items=12, k=5):
     rng = np.random.default_rng(0)
     chances = rng.dirichlet(np.ones(4), (k, items))[rng.integers(0, k, rows)]
