@@ -5,7 +5,7 @@ count of each categorical column; the count of each category. Counts leave out b
 variance has 1 added to it, so raw squares lose no precision that matters.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -48,7 +48,8 @@ class Layout:
 
     @classmethod
     def of(cls, points: sg.Points, euclidean: bool) -> Self:
-        numbers, others = np.flatnonzero(points.continuous), np.flatnonzero(~points.continuous)
+        by_name = np.argsort(points.names, kind="stable")  # so that the order of the columns cannot break a tie
+        numbers, others = by_name[points.continuous[by_name]], by_name[~points.continuous[by_name]]
         if euclidean and len(others):
             raise sg.SegmentError(
                 f"Euclidean distance needs numbers, but {listed((repr(points.names[j]) for j in others), most=6)} "
@@ -64,10 +65,6 @@ class Layout:
             np.intp,
         )
         return cls(np.append(numbers, others), weights, centre, spread, ranges, widths, pooled, euclidean)
-
-    def magnified(self, times: float) -> Self:
-        """With z-scores so many times larger, against which the 1 that is added to variances counts for less."""
-        return replace(self, spread=self.spread / times, ranges=self.ranges * times)
 
     @property
     def numbers(self) -> int:

@@ -19,7 +19,6 @@ class Hierarchy:
     distances: Floats
     losses: Floats  # of log-likelihood, at each merge
     cost: float  # of the clusters that are left at the end
-    shares: bool  # whether the cost includes that of saying which cluster each row is in
 
     def cut(self, k: int) -> Floats:
         """The summaries of k clusters, largest first; fewer if there were never so many."""
@@ -30,26 +29,18 @@ class Hierarchy:
         return np.ascontiguousarray(totals[np.argsort(-totals[:, 0], kind="stable")[:k]].T)
 
 
-def merge(layout: Layout, totals: Floats, down_to: int = 1, shares: bool = False) -> Hierarchy:
-    """With `shares`, the cost includes that of saying which cluster each row is in, which SPSS leaves out."""
+def merge(layout: Layout, totals: Floats, down_to: int = 1) -> Hierarchy:
     from segment_twostep import kernels
 
     size = totals.shape[1]
     steps = max(size - down_to, 0)
     # n times the entropy is n ln n for the column, less the same for each of its categories.
     weights = np.append(layout.weights, -np.repeat(layout.category_weights, layout.widths))
-    merged = totals.copy()
-    if shares:  # -n ln(n / N), of which the kernel finds -n ln n as if for one more category
-        merged, weights = np.vstack([totals, totals[0]]), np.append(weights, -1.0)
     scales = layout.euclidean_weights if layout.euclidean else np.empty(0)
     costs, gaps, nearest = np.zeros((len(weights), size)), np.full((size, size), np.inf), np.full(size, -1)
     pairs, distances, losses = np.zeros((steps, 2), np.intp), np.zeros(steps), np.zeros(steps)
-    kernels.agglomerate(merged, weights, scales, costs, gaps, nearest, pairs, distances, losses)
-    cost = float(costs.sum())
-    if shares:
-        cases = totals[0].sum()
-        cost += float(cases * np.log(cases))
-    return Hierarchy(totals, pairs, np.sqrt(distances) if layout.euclidean else distances, losses, cost, shares)
+    kernels.agglomerate(totals.copy(), weights, scales, costs, gaps, nearest, pairs, distances, losses)
+    return Hierarchy(totals, pairs, np.sqrt(distances) if layout.euclidean else distances, losses, float(costs.sum()))
 
 
 def reduced(layout: Layout, totals: Floats, size: int) -> Floats:

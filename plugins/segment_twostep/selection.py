@@ -1,6 +1,6 @@
 """Choosing the number of clusters, and the table that shows why."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -34,12 +34,6 @@ def choose_k(criterion: Floats, ratios: Floats) -> int:
     return best if ratios[best - 1] > _CLEAR_LEAD * ratios[second - 1] else max(best, second)
 
 
-def drops(gains: Floats, price: float) -> Floats:
-    """For each k from 1, the gain of the split that made it over the largest later one, or half a cluster's price."""
-    later = np.maximum.accumulate(np.append(gains, price / 2)[::-1])[::-1]
-    return np.append(np.nan, gains / later[1:])
-
-
 @dataclass(frozen=True)
 class Selection:
     """Figures for each k from 1."""
@@ -48,8 +42,7 @@ class Selection:
     parameters: Ints
     criteria: dict[str, Floats]
     ratios: Floats
-    price: float  # the log-likelihood that BIC asks of one more cluster
-    how: str = "where the ratio of distances is large, among those up to which the criterion still falls well"
+    valleys: pl.DataFrame | None = None
 
     @classmethod
     def of(cls, layout: Layout, hierarchy: Hierarchy, max_k: int) -> Self:
@@ -58,33 +51,37 @@ class Selection:
         log_likelihood = np.append(0, hierarchy.losses[::-1][: most - 1].cumsum()) - hierarchy.cost - rescaling
         each = 2 * np.count_nonzero(layout.ranges) + int((layout.categories_seen(hierarchy.totals) - 1).sum())
         parameters = each * np.arange(1, most + 1)
-        if hierarchy.shares:  # k clusters have k - 1 free shares
-            parameters += np.arange(most)
-            each += 1
         prices = {"bic": np.log(max(parts.size.sum(), 1)), "aic": 2}
         criteria = {name: price * parameters - 2 * log_likelihood for name, price in prices.items()}
         distances = np.concatenate([[np.nan], hierarchy.distances[::-1], [np.nan]])[: most + 1]
         ratios = distances[:-1] / np.where(distances > _NO_DISTANCE, distances, np.nan)[1:]
-        return cls(log_likelihood, parameters, criteria, ratios, each * prices["bic"] / 2)
-
-    def with_drops(self, ratios: Floats) -> Self:
-        how = "the last whose ratio of distances, here to the largest of any later split, marks a clear drop"
-        return replace(self, ratios=ratios, how=f"{how}; or 1, if no split pays for itself")
+        return cls(log_likelihood, parameters, criteria, ratios)
 
     def stats(self, k: int) -> dict[str, float]:
         figures = {"log_likelihood": self.log_likelihood, "parameters": self.parameters} | self.criteria
         return {name: values[k - 1].item() for name, values in figures.items()}
 
-    def parts(self, criterion: str, k: int, given: bool) -> list[sg.Sheet | sg.Chart]:
+    def parts(self, criterion: str, k: int, rule: str, given: bool) -> list[sg.Sheet | sg.Chart]:
         values, name = self.criteria[criterion], criterion.upper()
         ks, change = np.arange(1, len(values) + 1), np.append(np.nan, np.diff(values))
         first = change[1] if len(change) > 1 and change[1] else np.nan
         columns = {"change": change, "ratio_of_changes": change / first, "ratio_of_distances": self.ratios}
-        frame = pl.DataFrame({"k": ks} | self.criteria | columns | {"chosen": ks == k}, nan_to_null=True)
-        about = f"{'k was given. Otherwise it is' if given else 'k is'} {self.how}. It need not have the least {name}."
-        line = sg.Series(name, ks.tolist(), values.tolist())
-        mark = sg.Series("Given" if given else "Chosen", [k], [float(values[k - 1])], form="points")
+        frame = pl.DataFrame({"k": ks} | self.criteria | columns, nan_to_null=True)
+        headings = {"k": "k", criterion: name, "ratio_of_changes": "Ratio of changes"}
+        headings["ratio_of_distances"] = "Ratio of distances"
+        about = f"{name} and the ratios are SPSS's, and its k need not have the least {name}."
+        if self.valleys is not None:
+            frame = frame.join(self.valleys, "k", "left", maintain_order="left")
+            headings |= {"mixture_bic": "Mixture's BIC", "valley": "Valley (z)"}
+            about += " A mixture's BIC is less that of one cluster, and its shallowest valley counts from 1.645."
+        frame, label = frame.with_columns(chosen=pl.col("k") == k), "Given" if given else "Chosen"
+        if rule == "separated" and k > 1:
+            name, values = "Shallowest valley (z)", frame["valley"].to_numpy()
+        series = [
+            sg.Series(name, ks.tolist(), values.tolist()),
+            sg.Series(label, [k], [float(values[k - 1])], form="points"),
+        ]
         return [
-            sg.Sheet("selection", "Choice of k", frame, about, printed=not given),
-            sg.Chart("selection", "Choice of k", "lines", [line, mark], "Clusters", name),
+            sg.Sheet("selection", "Choice of k", frame, about, (), headings | {"chosen": label}, printed=not given),
+            sg.Chart("selection", "Choice of k", "lines", series, "Clusters", name),
         ]

@@ -12,9 +12,7 @@ class TwoStepSettings(sg.Settings, frozen=True):
     ] = "log_likelihood"
     rule: Annotated[
         Literal["auto", "spss", "separated"],
-        sg.about(
-            "SPSS's model and choice of k, or ours for groups that stand well apart; auto takes ours if it is sure."
-        ),
+        sg.about("SPSS's clusters, or those that valleys divide; auto takes the second kind where there are any."),
     ] = "auto"
     criterion: Annotated[Literal["bic", "aic"], sg.about("The criterion from which SPSS's rule chooses k.")] = "bic"
     outliers: Annotated[bool, sg.about("Leave rows that are far from every cluster out, as noise.")] = False

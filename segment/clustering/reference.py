@@ -1,70 +1,137 @@
-"""Data with one cluster, but the skew, ties, blanks and correlations of the real data."""
+"""Data with one cluster, but the skew, ties, blanks and associations of the real data."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from segment.base.arrays import Floats
+from segment.clustering.embedding import Embedding
+from segment.clustering.ordering import by_name
 from segment.registry.points import Points
 
 _SEGMENTS = 40
+_CORRECTIONS = 6
+_CASES_TO_CORRECT = 6_000
 _FEW_VALUES = 12  # a column with no more than these is a scale or a count, and keeps its own shares
 
 
 class Reference:
     """A normal copula joins the columns. Each continuous one gets the nearest distribution with a single peak.
 
-    Nominal columns are drawn independently, since for categories dependence is what clusters are made of.
+    A nominal column has a latent variable for each category, and a case takes the first category for which its own is
+    high enough. So every pair of columns keeps its association, as the answers of one population would.
     """
 
-    def __init__(self, points: Points, rng: np.random.Generator) -> None:
-        self.points, self.rng = points, rng
-        self.observed = [np.sort(column[~np.isnan(column)]) for column in points.values.T]
-        self.knots = [
-            _single_peak(values) if len(np.unique(values)) > _FEW_VALUES else None for values in self.observed
-        ]
-        self.linked = np.array([level != "nominal" for level in points.levels])
-        wanted = self._correlation(points.values)
+    def __init__(self, cases: Points, rng: np.random.Generator) -> None:
+        self.cases, self.rng = cases, rng
+        self.margins = {term: _margin(cases, term) for term in by_name(cases).tolist()}
+        self._order_categories()
+        wanted = latent = self._correlation(cases.values)
         self.root = _root(wanted)
-        if any(knots is None for knots, linked in zip(self.knots, self.linked, strict=True) if linked):
-            latent = wanted
-            for _ in range(3):  # ties weaken correlations, so the copula's must be stronger
-                latent = np.clip(latent + wanted - self._correlation(self._values(4_000)), -1, 1)
+        if not all(isinstance(margin, _Amounts) for margin in self.margins.values()):
+            for _ in range(_CORRECTIONS):  # ties weaken correlations, so the copula's must be stronger
+                latent = np.clip(latent + wanted - self._correlation(self._values(_CASES_TO_CORRECT)), -1, 1)
                 self.root = _root(latent)
 
-    def _correlation(self, values: Floats) -> Floats:
-        from scipy.special import ndtri
+    def draw(self) -> Points:
+        values = self._values(len(self.cases))
+        values[np.isnan(self.cases.values)] = np.nan
+        return replace(self.cases, values=values)
 
-        scores = np.zeros(values.shape)
-        for j in np.flatnonzero(self.linked):
-            known = ~np.isnan(values[:, j])
-            ordered = np.sort(values[known, j])
-            middle = (
-                np.searchsorted(ordered, values[known, j]) + np.searchsorted(ordered, values[known, j], "right")
-            ) / 2
-            normal = ndtri(middle / max(len(ordered), 1))
-            scores[known, j] = (normal - normal.mean()) / (normal.std() or 1) if len(ordered) else 0
-        known_pairs = (~np.isnan(values)).T.astype(float) @ ~np.isnan(values)
-        found = np.clip(scores.T @ scores / np.maximum(known_pairs, 1), -1, 1)
+    def _order_categories(self) -> None:
+        """Along the data's main axis, so that a scale whose order was never stated is drawn as one."""
+        nominal = {term: margin for term, margin in self.margins.items() if isinstance(margin, _Categories)}
+        if nominal and (scores := Embedding.of(self.cases).scores).size:
+            for term, margin in nominal.items():
+                means = [scores[self.cases.values[:, term] == code, 0].mean() for code in margin.codes]
+                order = np.argsort(means, kind="stable")
+                margin.codes, margin.shares = margin.codes[order], margin.shares[order]
+
+    def _correlation(self, values: Floats) -> Floats:
+        scores = np.hstack([margin.scores(values[:, term]) for term, margin in self.margins.items()])
+        known = (~np.isnan(scores)).astype(float)
+        scores = np.nan_to_num(scores - np.nansum(scores, 0) / np.maximum(known.sum(0), 1))
+        scores /= np.sqrt(np.maximum(np.square(scores).sum(0), 1e-12) / np.maximum(known.sum(0), 1))
+        found = np.clip(scores.T @ scores / np.maximum(known.T @ known, 1), -1, 1)
         np.fill_diagonal(found, 1)
         return np.asarray(found)
 
     def _values(self, size: int) -> Floats:
-        from scipy.special import ndtr
-
-        shares = ndtr(self.rng.normal(size=(size, len(self.root))) @ self.root.T)
-        values = np.full(shares.shape, np.nan)
-        for j, (observed, knots) in enumerate(zip(self.observed, self.knots, strict=True)):
-            if knots is not None and self.points.continuous[j]:
-                values[:, j] = np.interp(shares[:, j], *knots)
-            elif len(observed):
-                values[:, j] = observed[np.minimum((shares[:, j] * len(observed)).astype(int), len(observed) - 1)]
+        latent = self.rng.normal(size=(size, len(self.root))) @ self.root.T
+        values, start = np.empty((size, len(self.margins))), 0
+        for term, margin in self.margins.items():
+            values[:, term] = margin.values(latent[:, start : start + margin.width], self.rng)
+            start += margin.width
         return values
 
-    def draw(self) -> Points:
-        values = self._values(len(self.points))
-        values[np.isnan(self.points.values)] = np.nan
-        return replace(self.points, values=values)
+
+@dataclass
+class _Steps:
+    """A scale, a count or a yes and no, which keeps its own shares."""
+
+    ordered: Floats
+    width = 1
+
+    def scores(self, column: Floats) -> Floats:
+        from scipy.special import ndtri
+
+        known = np.sort(column[~np.isnan(column)])
+        middle = (np.searchsorted(known, column) + np.searchsorted(known, column, "right")) / 2
+        return np.where(np.isnan(column), np.nan, ndtri(middle / max(len(known), 1)))[:, None]
+
+    def values(self, latent: Floats, rng: np.random.Generator) -> Floats:
+        from scipy.special import ndtr
+
+        return self._quantiles(ndtr(latent[:, 0]))
+
+    def _quantiles(self, shares: Floats) -> Floats:
+        size = len(self.ordered)
+        return self.ordered[np.minimum((shares * size).astype(int), size - 1)] if size else shares * np.nan
+
+
+class _Amounts(_Steps):
+    @cached_property
+    def _knots(self) -> tuple[Floats, Floats, float]:
+        return *_single_peak(self.ordered), float(np.median(np.diff(np.unique(self.ordered))))
+
+    def _quantiles(self, shares: Floats) -> Floats:
+        at, quantiles, step = self._knots
+        return np.asarray(np.rint((np.interp(shares, at, quantiles) - quantiles[0]) / step) * step + quantiles[0])
+
+
+@dataclass
+class _Categories:
+    codes: Floats  # the commonest, in the order in which they take their cases
+    shares: Floats
+    rest: Floats  # the cases of the other categories
+
+    @property
+    def width(self) -> int:
+        return len(self.codes) - (not len(self.rest))
+
+    def scores(self, column: Floats) -> Floats:
+        """Whether a case has each category, of those that no earlier one took."""
+        has = column[:, None] == self.codes[: self.width]
+        return np.where(np.isnan(column)[:, None] | (has.cumsum(1) > has), np.nan, has)
+
+    def values(self, latent: Floats, rng: np.random.Generator) -> Floats:
+        size = len(latent)
+        values = rng.choice(self.rest, size) if len(self.rest) else np.full(size, self.codes[-1])
+        left, counts = np.arange(size), rng.multinomial(size, [*self.shares, 0])
+        for code, count, own in zip(self.codes, counts, latent.T, strict=False):
+            left = left[np.argsort(-own[left])]
+            values[left[:count]], left = code, left[count:]
+        return values
+
+
+def _margin(cases: Points, term: int) -> _Steps | _Categories:
+    known = np.sort(cases.values[:, term][~np.isnan(cases.values[:, term])])
+    values, counts = np.unique(known, return_counts=True)
+    if cases.levels[term] == "nominal" and len(values) > 2:
+        common = np.argsort(-counts, kind="stable")[:_FEW_VALUES]
+        return _Categories(values[common], counts[common] / len(known), known[~np.isin(known, values[common])])
+    return _Amounts(known) if cases.continuous[term] and len(values) > _FEW_VALUES else _Steps(known)
 
 
 def _root(correlation: Floats) -> Floats:

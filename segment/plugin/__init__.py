@@ -17,7 +17,10 @@ from segment.base.wording import listed as listed
 from segment.base.wording import percent as percent
 from segment.binning.record import ColumnBins as ColumnBins
 from segment.binning.record import Special as Special
+from segment.clustering.ordering import distinct_rows as distinct_rows
 from segment.clustering.record import NearestCentre as NearestCentre
+from segment.clustering.separating import Discriminant as Discriminant
+from segment.clustering.separating import ValleySearch as ValleySearch
 from segment.columns.column import Column as Column
 from segment.columns.divisions import Test as Test
 from segment.columns.divisions import named_groups as named_groups

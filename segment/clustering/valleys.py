@@ -1,0 +1,121 @@
+"""Clusters that valleys divide: on the line between any two, the rows thin out and thicken again.
+
+Candidates are mixtures of normal clusters with one covariance matrix, so that correlated columns are not sliced.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from segment.base.arrays import Floats, Ints
+from segment.clustering.embedding import Embedding
+from segment.clustering.hierarchy import cut_into
+
+LEAST_SHARE = 0.02  # fewer cases than this are outliers, and no cluster
+_LEAST_CASES = 10
+_CASES_FOR_WARD = 400
+_MOST_STEPS = 30
+_TOLERANCE = 1e-4  # in the log-likelihood of a case
+_ALONG = np.linspace(0, 1, 11)  # from one centre to the other
+_BANDWIDTH = 0.13  # of that distance
+
+
+class Valley(NamedTuple):
+    z: float  # how many standard errors the density falls below that on its lower side
+    floor: float  # the density there, over that on the lower side
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A mixture, in the coordinates `x`, whose blurred covariance is the identity."""
+
+    x: Floats
+    blur: Floats
+    labels: Ints
+    means: Floats
+    precision: Floats
+    gain: float  # in log-likelihood, over one cluster
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.bincount(self.labels, minlength=len(self.means))
+
+    @cached_property
+    def clusters(self) -> Ints:
+        """The components that are large enough."""
+        n = len(self.labels)
+        return np.flatnonzero(self.sizes >= max(LEAST_SHARE * n, min(_LEAST_CASES, n / 10), 2))
+
+    @property
+    def bic(self) -> float:
+        """Less that of one cluster."""
+        return float((len(self.means) - 1) * (len(self.x) + 1) * np.log(len(self.labels)) - 2 * self.gain)
+
+    @cached_property
+    def valleys(self) -> dict[tuple[int, int], Valley]:
+        return {pair: self._valley(*pair) for pair in combinations(self.clusters.tolist(), 2)}
+
+    def dividing(self) -> Valley | None:
+        """The deepest valley that parts all the clusters into two sides: the last to close, as shallow ones are filled."""
+        side, last = {cluster: cluster for cluster in self.clusters.tolist()}, None
+        for (a, b), valley in sorted(self.valleys.items(), key=lambda item: item[1]):
+            if side[a] != side[b]:
+                side, last = {each: side[a] if own == side[b] else own for each, own in side.items()}, valley
+        return last
+
+    def _valley(self, a: int, b: int) -> Valley:
+        """From a kernel estimate of the two clusters' density along Fisher's discriminant."""
+        line = self.precision @ (self.means[b] - self.means[a])
+        line /= max(line @ (self.means[b] - self.means[a]), 1e-12)
+        places = (line @ self.x)[(self.labels == a) | (self.labels == b)] - line @ self.means[a]
+        variance = _BANDWIDTH**2 + line @ self.blur @ line
+        kernels = np.exp(np.maximum(np.square(places - _ALONG[:, None]) / (-2 * variance), -50))
+        density = kernels.sum(1) + 1e-9
+        # Without a valley, the density midway is at least the geometric mean of that at the centres.
+        left, middle, right = density[:: len(_ALONG) // 2]
+        ratio = np.sqrt(right / left)
+        terms = np.array([ratio / 2, -1, 0.5 / ratio]) @ kernels[:: len(_ALONG) // 2]
+        sides = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
+        return Valley(float((np.sqrt(left * right) - middle) / (np.linalg.norm(terms) + 1e-9)), float((density / sides).min()))
+
+
+def candidates(
+    embedding: Embedding, ks: range, starts: Callable[[int], Ints] | None = None
+) -> Iterator[list[Candidate]]:
+    """For each k, EM from Ward's clusters and from any other `starts`."""
+    from scipy.cluster.hierarchy import ward
+
+    x, scores = embedding.whitened(), embedding.scores
+    if not len(x):
+        return
+    some = scores[:_CASES_FOR_WARD]
+    tree = ward(some)
+    for k in range(ks.start, min(ks.stop, len(some) // 2 + 1)):
+        members = cut_into(tree, k) == np.arange(k)[:, None]
+        centres = members @ some / members.sum(1, keepdims=True)
+        nearest = (scores @ centres.T - np.square(centres).sum(1) / 2).argmax(1)
+        yield [_refined(x, embedding.blur, labels) for labels in ([nearest, starts(k)] if starts else [nearest])]
+
+
+def _refined(x: Floats, blur: Floats, labels: Ints) -> Candidate:
+    (dimensions, n), gain = x.shape, -np.inf
+    shares = (labels == np.unique(labels)[:, None]).astype(float)
+    for _ in range(_MOST_STEPS):
+        sizes = shares.sum(1) + 1e-9
+        means = shares @ x.T / sizes[:, None]
+        within = np.eye(dimensions) - means.T * sizes @ means / n
+        precision = np.linalg.inv(within)
+        pulls = means @ precision
+        logs = pulls @ x + (np.log(sizes / n) - (pulls * means).sum(1) / 2)[:, None]
+        top = logs.max(0)
+        shares = np.exp(np.maximum(logs - top, -50))
+        shares /= (total := shares.sum(0))
+        common = precision.trace() - dimensions + np.linalg.slogdet(within)[1]
+        before, gain = gain, float((top + np.log(total)).sum() - n * common / 2)
+        if gain - before < _TOLERANCE * n:
+            break
+    return Candidate(x, blur, logs.argmax(0), means, precision, gain)
