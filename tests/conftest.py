@@ -1,10 +1,11 @@
-import re
-import shlex
-
 import pytest
 
 import segment as sg
 from segment.cli.commands import main
+
+
+def pytest_addoption(parser):
+    parser.addoption("--renew", action="store_true", help="Rewrite the output and the pictures that the manual shows.")
 
 
 @pytest.fixture(scope="session")
@@ -33,22 +34,3 @@ def run(capsys, tmp_path, monkeypatch):
         return status, *capsys.readouterr()
 
     return run
-
-
-@pytest.fixture
-def run_code(run, registry, students):
-    """Runs the Python and the commands in a page of the manual."""
-
-    def run_code(page):
-        students.write_csv("students.csv")
-        students.tail(500).write_csv("next-year.csv")
-        text, names = page.read_text(encoding="utf-8"), {"sg": sg, "students": students, "__name__": "manual"}
-        for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
-            if language == "python":
-                exec(compile(code, page.name, "exec", dont_inherit=True), names)
-            for line in code.replace("\\\n", "").splitlines() if language == "sh" else []:
-                if line.startswith("segment "):
-                    status, _, err = run(*shlex.split(line, comments=True)[1:])
-                    assert status == 0, f"{line}: {err}"
-
-    return run_code
