@@ -1,6 +1,7 @@
 import pytest
 
 import segment as sg
+from manual import Reader
 from segment.cli.commands import main
 
 
@@ -34,3 +35,15 @@ def run(capsys, tmp_path, monkeypatch):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def run_code(students, tmp_path, monkeypatch):
+    """Runs a page of the manual in an empty folder, and gives its text with the output that it prints now."""
+    monkeypatch.chdir(tmp_path)
+
+    def run_code(page):
+        with Reader(page.name, students) as reader:
+            return reader.follow(page.read_text(encoding="utf-8"))
+
+    return run_code

@@ -16,11 +16,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_s_code_runs_and_prints_what_is_shown(page, students, tmp_path, monkeypatch, pytestconfig):
-    monkeypatch.chdir(tmp_path)
-    shown = page.read_text(encoding="utf-8")
-    with Reader(page.name, students) as reader:
-        current = reader.follow(shown)
+def test_a_page_s_code_runs_and_prints_what_is_shown(page, run_code, pytestconfig):
+    shown, current = page.read_text(encoding="utf-8"), run_code(page)
     pictures = {page.parent / link: Path(Path(link).name) for link in re.findall(r"!\[.*?\]\((\S+\.svg)\)", shown)}
     stale = [kept for kept, drawn in pictures.items() if not kept.exists() or words_in(kept) != words_in(drawn)]
     if pytestconfig.getoption("renew"):
