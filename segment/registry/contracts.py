@@ -56,6 +56,7 @@ class Splitter(Method):
     """Proposes splits.
 
     | input  | function                                   | with batch=True                         |
+    |--------|--------------------------------------------|-----------------------------------------|
     | counts | (CountTable, settings) -> Proposal or None | (CountTables, settings) -> Proposals    |
     | rows   | (Rows, settings) -> Proposal or None       | (LevelRows, settings) -> LevelProposals |
 
