@@ -1,10 +1,12 @@
-import re
-import shlex
-
 import pytest
 
 import segment as sg
+from manual import Reader
 from segment.cli.commands import main
+
+
+def pytest_addoption(parser):
+    parser.addoption("--renew", action="store_true", help="Rewrite the output and the pictures that the manual shows.")
 
 
 @pytest.fixture(scope="session")
@@ -36,19 +38,12 @@ def run(capsys, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def run_code(run, registry, students):
-    """Runs the Python and the commands in a page of the manual."""
+def run_code(students, tmp_path, monkeypatch):
+    """Runs a page of the manual in an empty folder, and gives its text with the output that it prints now."""
+    monkeypatch.chdir(tmp_path)
 
     def run_code(page):
-        students.write_csv("students.csv")
-        students.tail(500).write_csv("next-year.csv")
-        text, names = page.read_text(encoding="utf-8"), {"sg": sg, "students": students, "__name__": "manual"}
-        for language, code in re.findall(r"^```(python|sh)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
-            if language == "python":
-                exec(compile(code, page.name, "exec", dont_inherit=True), names)
-            for line in code.replace("\\\n", "").splitlines() if language == "sh" else []:
-                if line.startswith("segment "):
-                    status, _, err = run(*shlex.split(line, comments=True)[1:])
-                    assert status == 0, f"{line}: {err}"
+        with Reader(page.name, students) as reader:
+            return reader.follow(page.read_text(encoding="utf-8"))
 
     return run_code
