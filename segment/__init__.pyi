@@ -24,7 +24,7 @@ from .base.work import with_progress as with_progress
 from .binning.model import Binning as Binning
 from .binning.scorecard.model import Scorecard as Scorecard
 from .binning.verb import discretize as discretize
-from .clustering.comparing import agreement as agreement
+from .clustering.agreeing import agreement as agreement
 from .clustering.model import Clustering as Clustering
 from .clustering.verb import cluster as cluster
 from .columns.inspection import inspect as inspect

@@ -20,20 +20,19 @@ class KMeansSettings(SearchSettings, frozen=True):
 
 def kmeans(points: sg.Points, request: sg.Request, settings: KMeansSettings) -> sg.Clusters:
     from segment_partition.centre_search import CentreSearch, cheaper, default_starts
-    from segment_partition.choosing import Choice, choose_k
 
-    search, choice = CentreSearch(points, points.weights, settings), Choice(request.k or 0, [], [])
+    search = CentreSearch(points, points.weights, settings)
     if settings.centres is not None:
         found = search.from_centres(_standardized(settings.centres, points, request.k))
     else:
-        choice = choice if request.k else choose_k(points, request, settings)
-        found = search.best(choice.k, settings.starts or default_starts(points, choice.k), request.seed)
+        assert request.k is not None
+        found = search.best(request.k, settings.starts or default_starts(points, request.k), request.seed)
     return sg.Clusters(
         found.labels,
         centres=found.centres,
         stats={"within_ss": found.cost, "iterations": found.iterations},
-        parts=lambda numbers: [*choice.parts, centres_sheet(points, found.centres.values, numbers)],
-        notes=choice.notes + found.notes,
+        parts=lambda numbers: [centres_sheet(points, found.centres.values, numbers)],
+        notes=found.notes,
         settled=cheaper(settings),
     )
 
@@ -59,7 +58,7 @@ METHOD = sg.Clusterer(
     "Round clusters of numbers, about their means",
     settings=KMeansSettings,
     title="k-means",
-    chooses_k=True,
+    chooses_k=lambda settings: settings.centres is not None,
     takes_missing=True,
     takes_frequency=True,
 )

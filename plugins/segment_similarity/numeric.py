@@ -134,5 +134,12 @@ MEASURES = [
         "cosine", _angle(False), "Similarity: the cosine of the angle between rows", batch=True, similarity=True
     ),
     sg.Measure("correlation", _angle(True), "Similarity: Pearson's r between rows", batch=True, similarity=True),
+    sg.Measure(
+        "absolute_correlation",
+        lambda *pair: np.abs(_angle(True)(*pair)),
+        "Similarity: Pearson's r without its sign, so that reversed items go together",
+        batch=True,
+        similarity=True,
+    ),
     sg.Measure("spearman", _angle(True, True), "Similarity: Spearman's rho between rows", batch=True, similarity=True),
 ]

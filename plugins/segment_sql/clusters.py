@@ -19,10 +19,11 @@ def clusters_query(model: Clustering, table: str, dialect_name: str | None, sche
     columns = list(schema or rule.training_columns)
     wanted = [
         "cluster",
+        "segment",
         *(f"segment_term_{j}" for j in range(len(weights))),
         *(f"segment_cost_{i}" for i in range(len(centres))),
     ]
-    result, *working = free_names(wanted, columns).values()
+    result, name_column, *working = free_names(wanted, columns).values()
     terms, costs = working[: len(weights)], working[len(weights) :]
 
     def cost(centre: list[float]) -> exp.Expr:
@@ -43,12 +44,18 @@ def clusters_query(model: Clustering, table: str, dialect_name: str | None, sche
     query = exp.select(every_column(), *added).from_(query.subquery(SOURCE))
     blank = exp.and_(*(added_column(name).is_(exp.null()) for name in terms))
     nearest = [
-        (exp.and_(*(added_column(own) <= added_column(other) for other in costs[i + 1 :])), number(rule.numbers[i]))
+        exp.and_(*(added_column(own) <= added_column(other) for other in costs[i + 1 :]))
         for i, own in enumerate(costs[:-1])
     ]
     unscored = [blank, *(found for own in by_name.values() if (found := own.unreadable()) is not None)]
-    chosen = named(case([*((reason, exp.null()) for reason in unscored), *nearest], number(rule.numbers[-1])), result)
-    outer = exp.select(*map(dialect.column, columns), chosen).from_(query.subquery(SOURCE))
+
+    def of_nearest(values: list[exp.Expr]) -> exp.Expr:
+        branches = [*((reason, exp.null()) for reason in unscored), *zip(nearest, values, strict=False)]
+        return case([(condition.copy(), value) for condition, value in branches], values[-1])
+
+    chosen = [named(of_nearest(list(map(number, rule.numbers))), result)]
+    chosen += [named(of_nearest(list(map(dialect.string, rule.names))), name_column)] if rule.names else []
+    outer = exp.select(*map(dialect.column, columns), *chosen).from_(query.subquery(SOURCE))
     return outer.sql(dialect.name, pretty=True)
 
 

@@ -72,16 +72,17 @@ class Selection:
         about = f"{name} and the ratios are SPSS's, and its k need not have the least {name}."
         if self.valleys is not None:
             frame = frame.join(self.valleys, "k", "left", maintain_order="left")
-            headings |= {"mixture_bic": "Mixture's BIC", "valley": "Valley (z)"}
-            about += " A mixture's BIC is less that of one cluster, and its shallowest valley counts from 1.645."
+            headings |= {"mixture_bic": "Mixture's BIC", "valley": "Least valley", "divided": "Divided"}
+            about += " A mixture is divided if it beats one cluster, and its valleys are deep and significant."
         frame, label = frame.with_columns(chosen=pl.col("k") == k), "Given" if given else "Chosen"
         if rule == "separated" and k > 1:
-            name, values = "Shallowest valley (z)", frame["valley"].to_numpy()
+            name, values = "Depth of the least valley", frame["valley"].to_numpy()
+        shares = ["valley"] * ("valley" in frame)
         series = [
             sg.Series(name, ks.tolist(), values.tolist()),
             sg.Series(label, [k], [float(values[k - 1])], form="points"),
         ]
         return [
-            sg.Sheet("selection", "Choice of k", frame, about, (), headings | {"chosen": label}, printed=not given),
+            sg.Sheet("selection", "Choice of k", frame, about, shares, headings | {"chosen": label}, printed=not given),
             sg.Chart("selection", "Choice of k", "lines", series, "Clusters", name),
         ]

@@ -15,10 +15,8 @@ from segment_twostep.selection import Selection, choose_k
 from segment_twostep.settings import TwoStepSettings
 
 _BY_SPSS = "SPSS's rule chose k: where the ratio of distances is large, and the criterion still falls well."
-_BY_VALLEYS = (
-    "k is that of the best-fitting mixture in which a valley divides every two clusters: midway between them, the "
-    "cases are significantly thinner than on either side."
-)
+_BY_VALLEYS = "k is that of the best-fitting mixture in which the cases thin out between every two clusters."
+_LEAST_EXPLAINED = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -48,10 +46,16 @@ def solve(
     spss = replace(spss, selection=replace(selection, valleys=search.table()))
     if found := search.best(divided=not (named and request.k)):
         # A gap in a corner of the data is real, but would make a poor segmentation.
-        if named or 2 * search.explained(found.place(search.values)) >= search.explained(cut(search.values, k)):
-            return Solution(len(found.means), "separated", _BY_VALLEYS, spss.selection, found)
-        return replace(spss, reason=f"The clusters that valleys divide explain under half as much, so {_BY_SPSS}")
+        k = len(found.means)
+        ours, theirs = (search.explained(each) for each in (found.place(search.values), cut(search.values, k)))
+        if named or ours >= _LEAST_EXPLAINED * theirs:
+            return Solution(k, "separated", _BY_VALLEYS, spss.selection, found)
+        return replace(
+            spss, reason=f"Valleys divide {k} clusters (rule='separated'), but they explain little. {_BY_SPSS}"
+        )
     if request.k or (not named and search.has_related_columns()):
-        return replace(spss, reason=f"No mixture has a valley between every two clusters, so {_BY_SPSS}")
+        if not request.k and selection.criteria[settings.criterion].argmin() + 1 == len(rows):
+            return replace(spss, k=len(rows), reason="The cases are a few patterns, and each is a cluster.")
+        return replace(spss, reason=f"No mixture has a valley between every two clusters. {_BY_SPSS}")
     reason = "No valley divides the cases" + ("" if named else " and no two columns are related") + ", so k is 1."
     return Solution(1, "separated", reason, spss.selection)

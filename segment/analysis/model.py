@@ -1,6 +1,7 @@
 """The fitted analysis that users hold."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -108,10 +109,15 @@ class Fitted(Result):
     _record: AnalysisRecord
 
     def __init__(
-        self, record: AnalysisRecord, source: Path | None = None, own_rows: pl.DataFrame | None = None
+        self,
+        record: AnalysisRecord,
+        source: Path | None = None,
+        own_rows: pl.DataFrame | None = None,
+        training: tuple[Table, str | None] | None = None,
     ) -> None:
         super().__init__(record, source)
         self._own_rows = own_rows
+        self._training = training  # the table, and its column of frequencies
 
     @property
     def _result(self) -> ResultRecord:
@@ -123,6 +129,13 @@ class Fitted(Result):
         if self._own_rows is None:
             raise SegmentError("This model holds no scores for its training rows. Use predict, or fit it again.")
         return self._own_rows
+
+    def _scored_rows(self) -> tuple[Table, dict[str, Any]]:
+        if self._training is None or self._own_rows is None or not self._own_rows.width:
+            return super()._scored_rows()
+        table, frequency = self._training
+        keywords = {"continuous": self._own_rows.columns, "frequency": frequency}
+        return replace(table, frame=table.frame.with_columns(self._own_rows)), keywords
 
     def _saved_record(self) -> AnalysisRecord:
         return msgspec.structs.replace(self._record, result=self._result.without_rows())

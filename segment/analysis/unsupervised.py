@@ -206,4 +206,4 @@ def _fit(
         space,
         Contents(**found.state),
     )
-    return Fitted(record, table.path, own_rows)
+    return Fitted(record, table.path, own_rows, (table, roles.frequency) if by_rows and own_rows is not None else None)

@@ -25,7 +25,7 @@ def with_labels(page: Page, words: Words) -> Page:
     """Only a cell, heading or tick that is just a column's name is changed. Sentences are labelled as they are made."""
     if not (words.titles or words.values):
         return page
-    parts = [_sheet(part, words) if isinstance(part, Sheet) else _chart(part, words.titles) for part in page.parts]
+    parts = [_sheet(part, words) if isinstance(part, Sheet) else retitled(part, words.titles) for part in page.parts]
     return replace(page, parts=parts)
 
 
@@ -42,12 +42,15 @@ def _sheet(sheet: Sheet, words: Words) -> Sheet:
     return replace(sheet, frame=frame, headings=headings)
 
 
-def _chart(chart: Chart, titles: Mapping[str, str]) -> Chart:
+def retitled(chart: Chart, titles: Mapping[str, str]) -> Chart:
     def titled(text: Any) -> Any:
         return titles.get(text, text)
 
     named = chart.form in ("bars", "heat")
-    series = [replace(s, name=titled(s.name), x=list(map(titled, s.x)) if named else s.x) for s in chart.series]
+    series = [
+        replace(s, name=titled(s.name), x=list(map(titled, s.x)) if named else s.x, labels=list(map(titled, s.labels)))
+        for s in chart.series
+    ]
     texts = {name: titled(getattr(chart, name)) for name in ("title", "x_label", "y_label")}
     ticks: dict[str, Any] = {
         name: [(at, titled(text)) for at, text in getattr(chart, name)] for name in ("x_ticks", "y_ticks")

@@ -9,8 +9,8 @@ from segment.binning.scorecard.record import ScorecardSettings
 from segment.binning.verb import discretize
 from segment.cli.arguments import Command, Given, Parser, add_reading, add_settings, groups_of, take
 from segment.cli.fitting import add_data, add_method, add_outcomes, add_target, fit_and_deliver
-from segment.cli.output import Outputs, add_outputs
-from segment.cli.saved import open_model
+from segment.cli.output import add_outputs
+from segment.cli.saved import open_as
 
 
 def _declare(parser: Parser) -> None:
@@ -60,13 +60,6 @@ def _discretize(given: Given) -> None:
     fit_and_deliver(discretize, given)
 
 
-def _open_bins(given: Given) -> tuple[Binning, Outputs]:
-    path, (model, outputs) = given["model"], open_model(given)
-    if not isinstance(model, Binning):
-        raise SegmentError(f"{path} holds a model of the kind {model.kind!r}, and this command needs bins.")
-    return model, outputs
-
-
 def _declare_adjust(parser: Parser) -> None:
     parser.operand("model", "Saved bins.")
     parser.flag("data", "The file that they were fitted on.", metavar="FILE")
@@ -79,7 +72,7 @@ def _declare_adjust(parser: Parser) -> None:
 
 
 def _adjust(given: Given) -> None:
-    model, outputs = _open_bins(given)
+    model, outputs = open_as(given, "bins", Binning)
     given |= {"groups": groups_of(given["groups"])} if "groups" in given else {}
     given |= {"cuts": [cut for entry in given["cuts"] for cut in entry.split(",")]} if "cuts" in given else {}
     outputs.deliver(model.adjust(**given))
@@ -96,7 +89,7 @@ def _declare_scorecard(parser: Parser) -> None:
 
 
 def _scorecard(given: Given) -> None:
-    model, outputs = _open_bins(given)
+    model, outputs = open_as(given, "bins", Binning)
     asked = take(given, "folds", "test")
     card = model.scorecard(given.pop("file"), **given)
     if asked and (checked := card.validate(**asked)).page().cautions:

@@ -22,6 +22,7 @@ def _declare_cluster(parser: Parser) -> None:
     parser.names("covariates", "Columns that predict the class, for latent_class.")
     parser.names("compare", "Also test these other columns across the clusters.")
     parser.flag("explain", "Also print a tree that turns the clusters into rules.", action="store_true")
+    parser.flag("solutions", "Also set these numbers of clusters side by side.", type=int, nargs="+", metavar="K")
     parser.flag("cophenetic", "Also give a hierarchy's cophenetic correlation.", action="store_true")
     parser.flag("draw", "Draw a hierarchy's dendrogram: .svg, .png, .pdf or .dot.", metavar="PATH")
     add_space(parser)
@@ -29,12 +30,13 @@ def _declare_cluster(parser: Parser) -> None:
 
 
 def _cluster(given: Given) -> None:
-    extras = take(given, "compare", "explain", "cophenetic")
+    extras = take(given, "compare", "explain", "cophenetic", "solutions")
 
     def then(model: Clustering) -> list[Model]:
         if "cophenetic" in extras:
             model._record.notes.append(f"The cophenetic correlation is {model.cophenetic():.3f}.")
         compared: list[Model] = [model.compare(extras["compare"])] if "compare" in extras else []
+        compared += [model.solutions(extras["solutions"])] if "solutions" in extras else []
         return compared + ([model.explain()] if "explain" in extras else [])
 
     fit_and_deliver(cluster, given, then)

@@ -1,6 +1,7 @@
 """Commands for any saved model."""
 
 import sys
+from typing import TypeVar
 
 from segment.base.errors import SegmentError
 from segment.base.files import check_destination
@@ -8,6 +9,7 @@ from segment.cli.arguments import Command, Given, Parser, add_methods, add_readi
 from segment.cli.fitting import add_scoring_roles
 from segment.cli.output import Outputs, add_outputs, add_rows_output, tell, tell_notes
 from segment.cli.streaming import stream_scores
+from segment.clustering.model import Clustering
 from segment.export.exporting import select
 from segment.io.lazy import files_of
 from segment.io.reading import open_table, read_options
@@ -16,12 +18,38 @@ from segment.loading.saved import load
 from segment.models.model import Model
 from segment.registry.catalog import current
 from segment.render.text import as_text
+from segment.trees.model import Tree
+
+Kind = TypeVar("Kind", bound=Model)
 
 
 def open_model(given: Given) -> tuple[Model, Outputs]:
     path = given.pop("model")
     outputs = Outputs(given, *map(given.get, ("data", "test", "file", "before", "after")))
     return load(path), outputs
+
+
+def open_as(given: Given, what: str, *kinds: type[Kind]) -> tuple[Kind, Outputs]:
+    path, (model, outputs) = given["model"], open_model(given)
+    if not isinstance(model, kinds):
+        raise SegmentError(f"{path} holds a model of the kind {model.kind!r}, and this command needs {what}.")
+    return model, outputs
+
+
+def _declare_name(parser: Parser) -> None:
+    parser.operand("model", "A saved tree or clustering.")
+    parser.operand("names", 'Such as "7=Working commuters". With no text, a name is taken away.', nargs="+")
+    add_outputs(parser, picture=True, scored=False)
+
+
+def _name(given: Given) -> None:
+    model, outputs = open_as(given, "a tree or a clustering", Tree, Clustering)
+    parts = [entry.partition("=") for entry in given["names"]]
+    for node, sign, text in parts:
+        if not (sign and node.strip().isdecimal()):
+            raise SegmentError(f'{node + sign + text!r} names no segment. Write "7=Working commuters", in quotes.')
+    assert isinstance(model, Tree | Clustering)
+    outputs.deliver(model.name({int(node): text for node, _, text in parts}))
 
 
 def _declare_predict(parser: Parser) -> None:
@@ -93,6 +121,7 @@ def _export(given: Given) -> None:
 
 
 COMMANDS = [
+    Command("name", "Name the segments of a saved tree or clustering.", _declare_name, _name),
     Command("predict", "Score new rows with a saved model.", _declare_predict, _predict),
     Command("show", "Print, draw or report a saved model.", _declare_show, _show),
     Command("sql", "Print a saved model as a SELECT.", _declare_sql, _sql),

@@ -20,7 +20,7 @@ from segment.cli.arguments import (
 )
 from segment.cli.fitting import add_data, add_method, add_outcomes, add_target, fit_and_deliver
 from segment.cli.output import Outputs, add_outputs
-from segment.cli.saved import open_model
+from segment.cli.saved import open_as, open_model
 from segment.io.examples import example
 from segment.models.model import Model
 from segment.registry.catalog import current
@@ -97,10 +97,7 @@ def _declare_saved(parser: Parser) -> None:
 
 
 def open_tree(given: Given) -> tuple[Tree, Outputs]:
-    path, (model, outputs) = given["model"], open_model(given)
-    if not isinstance(model, Tree):
-        raise SegmentError(f"{path} holds a model of the kind {model.kind!r}, and this command needs a tree.")
-    return model, outputs
+    return open_as(given, "a tree", Tree)
 
 
 def _declare_validate(parser: Parser) -> None:
@@ -177,21 +174,6 @@ def _grow(given: Given) -> None:
     outputs.deliver(model.grow(**given))
 
 
-def _declare_name(parser: Parser) -> None:
-    parser.operand("model", "A saved tree.")
-    parser.operand("names", 'Such as "7=Working commuters". With no text, a name is taken away.', nargs="+")
-    add_outputs(parser, picture=True, scored=False)
-
-
-def _name(given: Given) -> None:
-    model, outputs = open_tree(given)
-    parts = [entry.partition("=") for entry in given["names"]]
-    for node, sign, text in parts:
-        if not (sign and node.strip().isdecimal()):
-            raise SegmentError(f'{node + sign + text!r} names no node. Write "7=Working commuters", in quotes.')
-    outputs.deliver(model.name({int(node): text for node, _, text in parts}))
-
-
 def _declare_new_rows(parser: Parser) -> None:
     parser.operand("model", "A saved tree.")
     parser.operand("file", "The new rows, with their outcomes.")
@@ -212,7 +194,6 @@ COMMANDS = [
     Command("prune", "Make a saved tree smaller.", _declare_prune, _prune),
     Command("split", "Split a node of a saved tree by a column of your choice.", _declare_split, _split),
     Command("grow", "Let the method grow a node of a saved tree.", _declare_grow, _grow),
-    Command("name", "Name segments of a saved tree.", _declare_name, _name),
     Command(
         "refresh",
         "Keep a tree's segments, and count new rows in them.",

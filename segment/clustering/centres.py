@@ -29,6 +29,16 @@ def counts_by_cluster(codes: Floats, size: int, labels: Ints, k: int, frequency:
     return np.bincount(keys, None if frequency is None else frequency[known], k * size).reshape(k, size).astype(float)
 
 
+def cross_table(first: Ints, second: Ints, frequency: Floats | None = None) -> Floats:
+    """Cases by two labellings, each counting from 0."""
+    width = int(second.max()) + 1
+    return (
+        np.bincount(first.astype(np.intp) * width + second, frequency, (int(first.max()) + 1) * width)
+        .reshape(-1, width)
+        .astype(float)
+    )
+
+
 def means_and_modes(points: Points, labels: Ints, k: int) -> Centres:
     found = np.empty((k, len(points.names)))
     for j, categories in enumerate(points.categories):

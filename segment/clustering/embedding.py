@@ -18,6 +18,7 @@ _MOST_CATEGORIES = 15  # of a column; the rarer ones are alike
 _MOST_DIMENSIONS = 25
 _CASES_A_DIMENSION = 10
 _MOST_FOR_EXACT_AXES = 300
+_BLUR = 0.5  # steps
 _LEAST_BLUR = 1e-4  # of the variance, so that a column which others determine leaves some spread
 _A_NUMBER = -1
 
@@ -47,11 +48,11 @@ class Embedding:
     blur: Floats  # its covariance, after whitening
 
     @classmethod
-    def of(cls, cases: Points, groups: Ints | None = None, blur: float = 0.5) -> Self:
-        """A blank borrows the value of another case of its group. `blur` is in steps."""
-        coding, blurs = _coding(cases, blur)
+    def of(cls, cases: Points, groups: Ints | None = None) -> Self:
+        """A blank borrows the value of another case of its group."""
+        coding, blurs = _coding(cases)
         features = coding.features(cases.values)
-        if not cases.complete:
+        if np.isnan(features.sum()):
             features = _filled(features, np.zeros(len(cases), int) if groups is None else groups)
         features -= (shift := features.mean(0))
         coding = Coding(coding.terms, coding.codes, coding.centre + shift * coding.spread, coding.spread)
@@ -65,7 +66,7 @@ class Embedding:
         return self.whitening.T @ self.features.T
 
 
-def _coding(cases: Points, blur: float) -> tuple[Coding, Floats]:
+def _coding(cases: Points) -> tuple[Coding, Floats]:
     """Also each feature's share of variance that is blur. A column of less weight than another has more."""
     found = []
     for term in by_name(cases).tolist():
@@ -77,10 +78,10 @@ def _coding(cases: Points, blur: float) -> tuple[Coding, Floats]:
         if cases.levels[term] == "nominal" and len(values) > 2:
             common = np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]
             centres, codes = shares[common], values[common]
-            variance, own = 1 - shares @ shares, 2 * blur**2  # two categories are the root of 2 apart
+            variance, own = 1 - shares @ shares, 2 * _BLUR**2  # two categories are the root of 2 apart
         else:
             centres, codes = np.array([shares @ values]), np.array([_A_NUMBER])
-            variance, own = shares @ (values - centres) ** 2, (blur * np.median(np.diff(values))) ** 2
+            variance, own = shares @ (values - centres) ** 2, (_BLUR * np.median(np.diff(values))) ** 2
         own += variance * (_LEAST_BLUR + cases.weights.max() / cases.weights[term] - 1)
         found += [
             (term, *each, np.sqrt(variance + own), own / (variance + own)) for each in zip(codes, centres, strict=True)

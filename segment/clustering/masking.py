@@ -10,6 +10,7 @@ from segment.base.coarsening import blur_for, count_range, figure_range, in_word
 from segment.base.masking import ranges_of
 from segment.base.wording import percent
 from segment.clustering.profiles import of_counts
+from segment.clustering.record import ClusteringRecord
 
 
 class Shown(NamedTuple):
@@ -35,6 +36,11 @@ class Shown(NamedTuple):
         return profile.with_columns(known.then(pl.col("overall", "effect"))).drop(
             "exact", "blur", "ranges", "share_ranges"
         )
+
+
+def shown_profile(record: ClusteringRecord, min_cell: float) -> Shown:
+    assert record.profile is not None
+    return masked_profile(record.profile["profile"], record.profile["tests"], record.listed_sizes, min_cell)
 
 
 def masked_profile(profile: pl.DataFrame, tests: pl.DataFrame, sizes: Floats, min_cell: float) -> Shown:

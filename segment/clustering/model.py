@@ -1,69 +1,53 @@
 """The clustering that users hold."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 import polars as pl
 
-from segment.base.arrays import Array, Floats, Ints
+from segment.base.arrays import Floats
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError
 from segment.base.files import PathLike
 from segment.base.keywords import Names
-from segment.base.notes import Note
-from segment.base.page import Chart, Page, Sheet
-from segment.base.tabulating import frame_of, spread_out
-from segment.base.wording import counted, listed
-from segment.clustering import charts, hierarchy, presentation
-from segment.clustering.comparing import Contrast, ContrastRecord
+from segment.base.page import Chart, Page
+from segment.clustering import hierarchy, presentation
+from segment.clustering.contrasting import Contrast, ContrastRecord, contrast_of, joined
+from segment.clustering.cutting import recut
+from segment.clustering.explaining import rules_sheet, rules_tree
+from segment.clustering.gallery import chart_makers, reported
+from segment.clustering.masking import shown_profile
+from segment.clustering.naming import MOST_CLUSTERS
 from segment.clustering.profiles import describe
-from segment.clustering.quality import assess, resampled_jaccard
+from segment.clustering.quality import assess
 from segment.clustering.record import ClusteringRecord, NearestCentre
-from segment.clustering.running import assign, hard, numbering
-from segment.clustering.training import Training, training_of
+from segment.clustering.scoring import labels_of, score, with_names
+from segment.clustering.solutions import side_by_side
+from segment.clustering.stability import stability_of, stability_word
+from segment.clustering.training import Training, row_names, training_of
 from segment.columns.column import Column
-from segment.columns.roles import declare, level_keywords
 from segment.export.exporting import select
 from segment.io.reading import Data, load_table
 from segment.io.table import Table
 from segment.models.model import Model
 from segment.models.result import Result, builders_of
-from segment.proximity.metric import FittedMetric
-from segment.proximity.space import learn_space
-from segment.registry.configured import Configured, reconfigure
-from segment.registry.point_contracts import Centres, Clusterer, Measure
-from segment.registry.points import Points, Request
-from segment.sources.drawing import draw_sample
+from segment.registry.points import Request
 from segment.sources.scoring import Scores
 from segment.trees.model import Tree
-from segment.trees.verb import tree
 
-_COSTLY = (
-    "silhouette",
-    "reference_silhouette",
-    "verdict",
-    "within_ss",
-    "between_ss",
-    "calinski_harabasz",
-    "davies_bouldin",
-)
-_MOST_NAMED = 300
+_OF_QUALITY = ("silhouette", "verdict", "within_ss", "between_ss", "calinski_harabasz", "davies_bouldin")
 
 
 class _Stats(dict[str, Any]):
     """The costly figures are computed when one of them is first looked up."""
 
-    compute: Callable[[], dict[str, Any]]
+    costly: Mapping[str, Callable[[], dict[str, Any]]]
 
     def __missing__(self, name: str) -> Any:
-        if name not in _COSTLY:
-            raise KeyError(name)
-        self.update(self.compute() | self)
+        self.update(self.costly[name]() | self)
         return self[name]
 
 
@@ -97,37 +81,39 @@ class Clustering(Model):
     @property
     def labels(self) -> pl.Series:
         """Each training row's cluster: from 1 by falling size, 0 for noise, and null for a row that was left out."""
-        labels = pl.Series("cluster", self._record.fit["labels"], pl.Int64)
-        return labels.set(labels < 0, None)
-
-    @property
-    def _numbers(self) -> Ints:
-        """The labels of the points: the rows that were not left out."""
-        labels: Ints = self._record.fit["labels"]
-        return labels[labels >= 0].astype(np.intp)
+        return labels_of(self._record)
 
     @property
     def stats(self) -> dict[str, Any]:
-        """`silhouette`, `verdict` and the sums of squares are listed once they have been looked up or printed."""
+        """`verdict`, `stability`, `silhouette` and the sums of squares are listed once looked up or printed."""
         record = self._record
         stats = _Stats(k=record.k, n=sum(record.sizes), noise=record.sizes[0])
         stats.update((record.quality.stats() if record.quality else {}) | record.fit["stats"] | {"k": record.k})
-        stats.compute = self._assess
+        stats.update(self._stability() if record.stability else {})
+        stats.costly = dict.fromkeys(_OF_QUALITY, self._assess) | {"stability": self._stability}
         return stats
 
     def _assess(self) -> dict[str, Any]:
-        if self._record.quality is None:
-            points = self._training().prepared.points
-            self._record.quality = assess(
-                self._method(settled=True), points, self._numbers - 1, self._record.k, self._request()
+        record = self._record
+        if record.quality is None:
+            record.quality = assess(
+                self._training().prepared.points, record.own_labels, record.k, record.has_columns, record.seed
             )
-        return self._record.quality.stats()
+        return record.quality.stats()
+
+    def _stability(self) -> dict[str, Any]:
+        if self._record.stability is None and self._record.k > 1:
+            self.stability()
+        return {"stability": self._record.stability and stability_word(self._record.stability["frame"])}
 
     def _profile(self) -> Contents:
         if self._record.profile is None:
             sample = self._training().prepared.sample
             profile, tests = describe(
-                sample.features if self._record.has_columns else [], self._numbers - 1, self._record.k, sample.frequency
+                sample.features if self._record.has_columns else [],
+                self._record.own_labels,
+                self._record.k,
+                sample.frequency,
             )
             self._record.profile = Contents(profile=profile, tests=tests)
         return self._record.profile
@@ -135,7 +121,7 @@ class Clustering(Model):
     def _tables(self) -> Mapping[str, Callable[[], pl.DataFrame]]:
         def clusters() -> pl.DataFrame:
             self._profile()
-            return presentation.clusters_table(self._record, presentation.shown_profile(self._record, 0))
+            return presentation.clusters_table(self._record, shown_profile(self._record, 0))
 
         tables: dict[str, Callable[[], pl.DataFrame]] = {
             "clusters": clusters,
@@ -147,16 +133,24 @@ class Clustering(Model):
         }
         if "linkage" in self._record.fit.items:
             tables["merges"] = lambda: hierarchy.schedule(self.linkage)
-        return tables | builders_of(self._record.fit["parts"])
+        return tables | builders_of([*self._record.fit["parts"], *presentation.later_parts(self._record)])
 
     def _complete(self, data: Data = None) -> None:
-        if (data is not None or self._held) and self._record.stability is None and self._record.k > 1:
-            self.stability(data=data)
+        if data is not None:
+            self._training(data)
+        if (
+            self._held
+            and self._record.rules is None
+            and self._record.has_columns
+            and 1 < self._record.k <= MOST_CLUSTERS
+        ):
+            self.explain()
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, with its verdict, so that it is never shown without one."""
         if self._held:
             self._assess()
+            self._stability()
         super().save(path)
 
     def _saved_record(self) -> ClusteringRecord:
@@ -170,90 +164,29 @@ class Clustering(Model):
         self._profile()
         if self._held:
             self._assess()
-        makers, names = self._charts(min_cell), self._names()
-        shown = [makers[name]() for name in ("dendrogram", "heat", "scatter", "silhouette") if name in makers]
-        members = None
-        if names and len(names) <= _MOST_NAMED:
-            lists = [
-                listed(name for name, n in zip(names, self._numbers, strict=True) if n == k)
-                for k in range(1, self._record.k + 1)
-            ]
-            members = Sheet(
-                "members", "Members", frame_of(cluster=range(1, len(lists) + 1), members=lists), printed=True, rows=True
-            )
-        return presentation.page_of(self._record, shown, members, min_cell)
+            self._stability()
+        record, held = self._record, self._held
+        return presentation.page_of(
+            record, reported(chart_makers(record, held, min_cell)), row_names(record, held), min_cell
+        )
 
     def _chart_makers(self, min_cell: float) -> Mapping[str, Callable[[], Chart]]:
-        return {**super()._chart_makers(min_cell), **self._charts(min_cell)}
+        return {**super()._chart_makers(min_cell), **chart_makers(self._record, self._held, min_cell)}
 
-    def _charts(self, min_cell: float) -> dict[str, Callable[[], Chart]]:
-        record, numbers, found = self._record, self._numbers, {}
-        if "linkage" in record.fit.items and len(self.linkage):
-            names = None if min_cell or len(numbers) != len(self.linkage) + 1 else self._names()
-            found["dendrogram"] = partial(charts.dendrogram, self.linkage, record.fit["leaf_numbers"], names, min_cell)
-        if record.k > 1 and record.profile and (shown := presentation.shown_profile(record, min_cell)).profile.height:
-            drawn = (charts.heat, charts.means, charts.stars, charts.faces)
-            found |= {make.__name__: partial(make, shown.profile, shown.tests) for make in drawn}
-        if self._held and not min_cell:
-            points = self._held.prepared.points
-            makers = [charts.scatter, charts.parallel, charts.andrews] if record.has_columns else []
-            makers += [charts.silhouette] if record.k > 1 else []
-            found |= {make.__name__: partial(make, points, numbers) for make in makers}
-            if "dendrogram" in found:
-                leaves = replace(points, values=record.fit["rows"], frequency=None)
-                found["ordered_heat"] = partial(
-                    charts.ordered_heat, leaves, record.fit["leaf_numbers"], self.linkage, names
-                )
-        return found  # type: ignore[return-value]
-
-    def _names(self) -> list[str] | None:
-        if self._record.options.between == "columns":
-            return [term.name for term in self._record.space.terms]
-        names = self._held and self._held.prepared.names
-        return None if names is None else names.cast(pl.String).fill_null("").to_list()  # type: ignore[union-attr]
-
-    def _assigned(self, points: Points, covariates: Points | None) -> Array:
-        record, fit = self._record, self._record.fit.items
-        centres = Centres(*fit["centres"]) if "centres" in fit else None
-        own_labels = np.append(-1, np.argsort(record.numbers))  # by final number, where 0 is noise
-        rows = (fit["rows"], own_labels[fit["leaf_numbers"]]) if "rows" in fit else None
-        if centres is None:
-            measure = reconfigure(Measure, record.measure, record.measure_settings, record.measure)
-            points = replace(points, metric=FittedMetric(measure, points, fit["learned"]))
-        return assign(self._method() if fit["assigns"] else None, points, covariates, fit["state"], centres, rows)
+    def _verbatim(self) -> Iterable[str]:
+        return self._record.names.values()
 
     def _inputs(self) -> list[Column]:
         return self._record.space.columns + (self._record.covariates.columns if self._record.covariates else [])
 
     def _score(self, table: Table) -> Scores:
-        record = self._record
-        if not record.has_columns:
-            raise SegmentError("These clusters were not made from columns of values, so they cannot place new rows.")
-        points, notes = record.space.conform(table)
-        covariates, more = record.covariates.conform(table) if record.covariates else (None, [])
-        usable = None if points.complete else np.flatnonzero(~np.isnan(points.values).all(1))
-        if usable is not None and len(usable) < len(points):
-            notes.append(
-                Note(f"{counted(len(points) - len(usable), 'row')} with no usable value got no cluster.", "unscored")
-            )
-            points, covariates = points.take(usable), covariates and covariates.take(usable)
-        none = np.empty((0, record.k) if record.fit["soft"] else 0, int)
-        assigned = self._assigned(points, covariates) if len(points) else none
-        columns = [pl.Series("cluster", np.array([*record.numbers, 0])[hard(assigned)], pl.Int64)]
-        if assigned.ndim == 2:
-            columns += [
-                pl.Series(f"p_{n + 1}", assigned[:, j], pl.Float64) for n, j in enumerate(np.argsort(record.numbers))
-            ]
-        return Scores(
-            spread_out(pl.DataFrame(columns), usable, table.frame.height), [*table.all_notes([]), *notes, *more]
-        )
+        return score(self._record, table)
 
     def _fitted(self, table: Table) -> pl.DataFrame:
         if self._record.options.between == "columns":
             raise SegmentError("Columns were clustered, so there is nothing to add to the rows. Use --report.")
-        return (
-            self._score(table).frame.with_columns(self.labels) if self._record.fit["soft"] else self.labels.to_frame()
-        )
+        own = with_names(self._record, self.labels)
+        return self._score(table).frame.with_columns(own) if self._record.fit["soft"] else pl.DataFrame(own)
 
     def to_sql(self, table: str, *, dialect: str | None = None) -> str:
         """For a clustering by centres: a SELECT that adds `cluster` to a table."""
@@ -267,73 +200,43 @@ class Clustering(Model):
         """Each cluster's mean Jaccard overlap with its best match when half the rows are clustered again."""
         if not isinstance(resamples, int) or not 1 <= resamples <= 10_000:
             raise SegmentError(f"resamples must be from 1 to 10,000, not {resamples!r}.")
-        points = self._training(data).prepared.points
-        found = np.ma.masked_invalid(
-            resampled_jaccard(
-                self._method(settled=True), points, self._numbers - 1, self._record.k, self._request(), resamples
-            )
-        )
-        frame = frame_of(
-            cluster=range(1, self._record.k + 1),
-            jaccard=found.mean(0).filled(np.nan),
-            dissolved=(found <= 0.5).mean(0).filled(np.nan),
+        training = self._training(data)
+        record, request = self._record, Request(self._record.k, self._record.k, self._record.seed, training.covariates)
+        frame = stability_of(
+            record.clusterer(settled=True), training.prepared.points, record.own_labels, record.k, request, resamples
         )
         self._record.stability = Contents(frame=frame)
         return frame
 
     def compare(self, columns: Names, *, data: Data = None, **levels: Any) -> Result:
-        """Test whether other columns of the training data differ between the clusters."""
-        training, record = self._training(data), self._by_rows()
-        rows = np.flatnonzero(record.fit["labels"] >= 0)
-        table = training.table.take(rows)
-        sample, omissions = draw_sample(
-            table, declare(table, columns=columns, **level_keywords(levels), **levels), keep_blank_rows=True
-        )
-        frequency, method = training.prepared.sample.frequency, self._method()
-        used = [
-            f.column.name for f in sample.features if f.column.name in {column.name for column in record.space.columns}
-        ]
-        notes = omissions.notes()
-        if used:
-            notes.append(f"{listed(used)} helped to form the clusters, so a test of it means nothing.")
-        own = []
-        if method.method.compare and record.fit["soft"]:
-            probabilities = self._assigned(training.prepared.points, training.covariates)[:, np.argsort(record.numbers)]
-            own = method.guarded(
-                method.method.compare,
-                probabilities,
-                learn_space(sample.features, "mixed", None).points(sample.features, frequency),
-            )
-        profile, tests = describe(sample.features, self._numbers - 1, record.k, frequency)
-        found = Contents(profile=profile, tests=tests, own=list(own), sizes=record.listed_sizes, notes=notes)
-        return Contrast(ContrastRecord(found), self._source)._naming(sample.columns.values())._like(self)
+        """Test whether other columns of the training data differ between the clusters. They join the report."""
+        record = self._by_rows()
+        found = contrast_of(record, self._training(data), columns, levels)
+        record.compared = found if record.compared is None else joined(record.compared, found)
+        return Contrast(ContrastRecord(found), self._source)._like(self)
 
     def explain(self, *, data: Data = None, **settings: Any) -> Tree:
-        """A tree that turns the clusters into rules. Keywords are those of `segment.tree`."""
+        """A tree that turns the clusters into rules, which join the report. Keywords are those of `segment.tree`."""
         table, record = self._training(data).table, self._by_rows()
-        target = "cluster" + "_" * max(
-            (len(name) - 6 for name in table.frame.columns if name.startswith("cluster")), default=0
-        )
-        levels: dict[str, Any] = {
-            level: [n for n, stated in record.roles.levels.items() if stated == level]
-            for level in ("nominal", "continuous")
-        }
-        levels["nominal"].append(target)
-        levels["ordinal"] = {
-            n: record.roles.orders.get(n) for n, stated in record.roles.levels.items() if stated == "ordinal"
-        }
-        least = max(2, min(50, min(record.sizes[1:], default=0) // 3))
-        defaults: dict[str, Any] = {
-            "max_leaves": 3 * max(record.k, 1),
-            "min_child": least,
-            "min_parent": 2 * least,
-            "intervals": 20,
-            "unit": self._words.unit,
-            "frequency": record.roles.frequency,
-        }
-        labelled = replace(table, frame=table.frame.with_columns(self.labels.alias(target)))
-        defaults["predictors"] = [column.name for column in record.space.columns]
-        return tree(labelled, target, **levels | defaults | settings)
+        rules = rules_tree(record, table, {"unit": self._words.unit} | settings)
+        record.rules = Contents(sheet=rules_sheet(rules))
+        return rules
+
+    def solutions(self, ks: Iterable[int] = range(2, 7), *, data: Data = None) -> Result:
+        """The same method with each of these numbers of clusters, side by side. They join this model's report."""
+        page = side_by_side(self._record, self._training(data), ks)
+        self._record.solutions = Contents(parts=page.parts)
+        return Result.of(page, {}, self._source)._like(self)
+
+    def name(self, names: Mapping[int, str | None]) -> "Clustering":
+        """A clustering with these names, for its tables, charts, scores and SQL. None takes a name away."""
+        if not isinstance(names, Mapping) or not all(isinstance(text, str | None) for text in names.values()):
+            raise SegmentError(f'Give the names by cluster, as in {{2: "Working commuters"}}, not {names!r}.')
+        for number in names.keys() - range(1, self._record.k + 1):
+            raise SegmentError(f"There is no cluster {number!r}. Use a number from 1 to {self._record.k}.")
+        given = self._record.names | {int(number): " ".join((text or "").split()) for number, text in names.items()}
+        record = msgspec.structs.replace(self._record, names={number: text for number, text in given.items() if text})
+        return Clustering(record, self._source, self._held)._like(self)
 
     @property
     def linkage(self) -> Floats:
@@ -350,29 +253,10 @@ class Clustering(Model):
 
     def cut(self, k: int | None = None, *, height: float | None = None, data: Data = None) -> "Clustering":
         """The same hierarchy, cut into `k` clusters or at a `height`, without refitting."""
-        linkage, record, training = self.linkage, self._record, self._training(data)
-        if (k is None) == (height is None) or k not in (None, *range(1, len(linkage) + 2)):
-            raise SegmentError(f"Give either a height, or a k from 1 to {len(linkage) + 1:,}.")
-        leaves = hierarchy.cut_into(linkage, k) if k else hierarchy.cut_at(linkage, height or 0)
-        points, first_copy = training.prepared.points, record.fit["first_copy"]
-        own = leaves if first_copy is None else leaves[first_copy]
-        if first_copy is not None and len(rest := np.flatnonzero(first_copy < 0)):
-            own[rest] = assign(None, points.take(rest), None, {}, None, (record.fit["rows"], leaves))
-        numbers = numbering(own, int(leaves.max()) + 1, points)
-        labels = record.fit["labels"].astype(np.int32)
-        labels[labels >= 0] = numbers[own]
-        parts = [part for part in record.fit["parts"] if part.name != "selection"]
-        fit = Contents(**record.fit.items | {"labels": labels, "leaf_numbers": numbers[leaves], "parts": parts})
-        sizes = np.bincount(numbers[own], points.frequency, len(numbers)).tolist()
-        changes = {
-            "numbers": numbers[:-1].tolist(),
-            "sizes": sizes,
-            "fit": fit,
-            "profile": None,
-            "quality": None,
-            "stability": None,
-        }
-        return Clustering(msgspec.structs.replace(record, **changes), self._source, training)._like(self)
+        training = self._training(data)
+        return Clustering(
+            recut(self._record, self.linkage, training.prepared.points, k, height), self._source, training
+        )._like(self)
 
     def draw(self, path: PathLike, *, min_cell: float = 0) -> None:
         """Write a hierarchy's dendrogram through Graphviz, as `.svg`, `.png`, `.pdf` or `.dot`."""
@@ -380,25 +264,18 @@ class Clustering(Model):
 
         if not len(self.linkage):
             raise SegmentError("A single row has no dendrogram.")
-        write_dendrogram(self._charts(min_cell)["dendrogram"](), path, self._source)
+        write_dendrogram(chart_makers(self._record, self._held, min_cell)["dendrogram"](), path, self._source)
 
     def _by_rows(self) -> ClusteringRecord:
         if not self._record.has_columns:
             raise SegmentError("These clusters were not made from columns of values, so there are no columns to use.")
         return self._record
 
-    def _method(self, settled: bool = False) -> Configured[Clusterer]:
-        record = self._record
-        return reconfigure(
-            Clusterer, record.method, record.settings | (record.fit["settled"] if settled else {}), record.plugin
-        )
-
-    def _request(self) -> Request:
-        return Request(self._record.k, self._record.k, self._record.seed, self._training().covariates)
-
     def _training(self, data: Data = None) -> Training:
         if data is not None:
-            self._held = training_of(self._record, load_table(data, self._record.reading), self._method().method)
+            self._held = training_of(
+                self._record, load_table(data, self._record.reading), self._record.clusterer().method
+            )
         if self._held is None:
             raise SegmentError(
                 "This needs the training rows, which a saved model lacks. Give them with data= (--data)."

@@ -2,37 +2,39 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import polars as pl
 
 from segment.base.coarsening import approximate
 from segment.base.masking import ranges_of
-from segment.base.page import Chart, Page, Series, Sheet
+from segment.base.page import Chart, Page, Series, Sheet, headings_for
 from segment.base.tabulating import frame_of, whole_counts
-from segment.base.wording import counted, figure, percent
-from segment.clustering.masking import Shown, masked_profile
+from segment.base.wording import counted, figure, listed, percent
+from segment.clustering.contrasting import contrast_page
+from segment.clustering.masking import Shown, shown_profile
 from segment.clustering.profiles import traits_of
-from segment.clustering.quality import NO_EVIDENCE
 from segment.clustering.record import ClusteringRecord
+from segment.clustering.stability import HOLDS, stability_word
 from segment.columns.column import levels_in_words
 
 _FIGURES = {
+    "silhouette": "Silhouette",
     "within_ss": "Within-cluster sum of squares",
     "calinski_harabasz": "Calinski-Harabasz",
     "davies_bouldin": "Davies-Bouldin",
 }
+_MOST_NAMED = 300
+_ALL_BUT = 0.95
 _TESTS = {"column": "Column", "strength": "Variation explained"}
-
-
-def shown_profile(record: ClusteringRecord, min_cell: float) -> Shown:
-    assert record.profile is not None
-    return masked_profile(record.profile["profile"], record.profile["tests"], record.listed_sizes, min_cell)
 
 
 def clusters_table(record: ClusteringRecord, shown: Shown, min_cell: float = 0) -> pl.DataFrame:
     sizes, order = record.listed_sizes, [*range(1, record.k + 1), *([0] if record.sizes[0] else [])]
     frame = frame_of(cluster=order, n=whole_counts("n", sizes), share=sizes / sizes.sum())
+    if record.names:
+        frame = frame.insert_column(1, pl.Series("segment", record.segments).gather(order))
     if record.quality:
         frame = frame.hstack(frame_of(silhouette=np.array([None, *record.quality.by_cluster], float)[order]))
     if record.stability:
@@ -48,45 +50,98 @@ def clusters_table(record: ClusteringRecord, shown: Shown, min_cell: float = 0) 
 
 
 def _verdict(record: ClusteringRecord) -> list[str]:
-    quality = record.quality
-    if quality is None:
+    """On the data, and then on this partition of it."""
+    if (quality := record.quality) is None:
         return []
-    if quality.silhouette is None:
-        return [f"There is {NO_EVIDENCE}: the rows form {'one group' if record.k else 'no group'}."]
-    width = f"the silhouette is {quality.silhouette:.2f}"
-    if quality.reference is None:
-        return [f"There is {quality.verdict}: {width}."]
-    against = f"similar data with no clusters can reach {quality.reference:.2f}"
-    if quality.verdict == NO_EVIDENCE:
-        if quality.refitted is not None and quality.silhouette > quality.reference:
-            width += f" and falls to {quality.refitted:.2f} in a refit on a sample"
-        findings = [
-            f"There is {NO_EVIDENCE}: {width}, but {against}. The groups below may be slices of one population."
-        ]
-        by_likelihood = "BIC can still prefer several clusters, since skewed or correlated columns are enough for that."
-        return [*findings, by_likelihood] if "bic" in record.fit["stats"] else findings
-    return [f"There is {quality.verdict}: {width}, where {against.replace('can reach', 'stays below')}."]
+    findings = [f"There is {quality.verdict}: {quality.grounds}."]
+    if quality.verdict.startswith("no") and record.k > 1:
+        findings[0] += " The groups below may be slices of it, which can still be useful."
+    elif not quality.verdict.startswith("no") and record.k < 2:
+        findings[0] += " This method found none; give k, or try twostep or mixture."
+    if record.stability and record.k > 1:
+        frame = record.stability["frame"]
+        weak = [record.segments[number] for number in frame.filter(pl.col("jaccard").fill_null(0) < HOLDS)["cluster"]]
+        grounds = f"{listed(weak, most=6)} did not come back" if weak else "every cluster came back"
+        findings.append(
+            f"This partition is {stability_word(frame)}: {grounds} when halves of the cases were clustered again."
+        )
+    return findings
 
 
-def page_of(record: ClusteringRecord, charts: Sequence[Chart], members: Sheet | None, min_cell: float) -> Page:
+def _mere_categories(record: ClusteringRecord, profile: pl.DataFrame) -> list[str]:
+    """By Goodman and Kruskal's lambda: how far a column's category tells a case's cluster."""
+    sizes, titles = np.array(record.sizes[1:]), {column.name: column.title for column in record.space.columns}
+    best = profile.drop_nulls("category").group_by("column", "category", maintain_order=True).agg(pl.col("n").max())
+    told = best.group_by("column", maintain_order=True).agg(pl.col("n").sum())
+    enough = sizes.max() + _ALL_BUT * (sizes.sum() - sizes.max())
+    if not (names := [titles[name] for name in told.filter(pl.col("n") >= enough)["column"]]):
+        return []
+    if len(names) == 1:
+        return [f"The clusters are merely the categories of {names[0]}. Leave it out to see what else there is."]
+    return [
+        f"The clusters are one fact, which is repeated in {listed(names, most=8)}. "
+        "Keep at most one of those columns to see what else there is."
+    ]
+
+
+def later_parts(record: ClusteringRecord) -> list[Sheet | Chart]:
+    """From `explain` and `solutions`, which print their own."""
+    parts = [
+        *([record.rules["sheet"]] if record.rules else []),
+        *(record.solutions["parts"] if record.solutions else []),
+    ]
+    if record.rules and record.names:
+        sheet = parts[0]
+        frame = sheet.frame.with_columns(pl.Series("segment", record.segments).gather(sheet.frame["cluster"]))
+        parts[0] = replace(sheet, frame=frame, headings={"cluster": "Cluster", "segment": "Name"} | sheet.headings)
+    return [replace(part, printed=False) if isinstance(part, Sheet) else part for part in parts]
+
+
+def _members(record: ClusteringRecord, names: list[str] | None) -> list[Sheet]:
+    if not names or len(names) > _MOST_NAMED:
+        return []
+    lists = [listed(compress(names, record.own_labels == label)) for label in range(record.k)]
+    return [
+        Sheet("members", "Members", frame_of(cluster=range(1, record.k + 1), members=lists), printed=True, rows=True)
+    ]
+
+
+def _compared(record: ClusteringRecord, min_cell: float) -> Page:
+    """Its tables are printed by the comparison itself."""
+    if record.compared is None:
+        return Page("")
+    page = contrast_page(record.compared, record.titles, min_cell)
+    parts = [
+        replace(part, name=f"compared_{part.name}", printed=False) if isinstance(part, Sheet) else part
+        for part in page.parts
+    ]
+    return replace(page, parts=parts)
+
+
+def page_of(record: ClusteringRecord, charts: Sequence[Chart], names: list[str] | None, min_cell: float) -> Page:
     shown, quality = shown_profile(record, min_cell), record.quality
     frame, sizes = clusters_table(record, shown, min_cell), ranges_of(record.listed_sizes[:, None], min_cell)
     findings, shares = _verdict(record), sizes.middle()[:, 0] / sum(record.sizes)
     if "description" in frame and record.k > 1:
+        findings += _mere_categories(record, shown.profile)
         described = [(i, words) for i, words in enumerate(frame["description"][: record.k]) if words][:6]
         findings += [
-            f"Cluster {i + 1} ({'' if sizes.exact[i] else 'about '}{percent(shares[i], 0)}): {words}."
+            f"{record.segments[i + 1]} ({'' if sizes.exact[i] else 'about '}{percent(shares[i], 0)}): {words}."
             for i, words in described
         ]
+    compared = _compared(record, min_cell)
+    findings += compared.findings
     stats = (quality.stats() if quality else {}) | record.fit["stats"]
     about = "A silhouette near 1 means well apart, and near 0 overlapping."
     if "stability" in frame:
         about += " Stability is a cluster's mean overlap with its match in resamples: below 0.6 it does not hold."
-    headings = {name: name.title() for name in frame.columns} | {"n": "Cases"}
+    headings = (
+        {name: name.title() for name in frame.columns} | {"n": "Cases"} | ({"segment": "Name"} if record.names else {})
+    )
     parts: list[Sheet | Chart] = [
         Sheet("clusters", "Clusters", frame, about, ["share"], headings, printed=True, counts=["n"])
     ]
-    parts += [members] if members else []
+    parts += [*_members(record, names), *compared.parts, *later_parts(record)]
     # A method's own tables describe every cluster and column, so none can be shown where one is masked.
     coarse = shown.coarse or not sizes.exact.all()
     own = [part for part in record.fit["parts"] if not coarse or part.name == "selection"]
@@ -103,7 +158,10 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], members: Sheet | 
         )
         parts.append(approximate(importance, min_cell) if shown.coarse else importance)
         about = "In the original units. 'Effect' is the gap from all rows, in their standard deviations."
-        parts.append(Sheet("profile", "Profiles", shown.worded(), about, ["share"], appendix=True))
+        profile = shown.worded()
+        parts.append(
+            Sheet("profile", "Profiles", profile, about, ["share"], headings_for(profile.columns), appendix=True)
+        )
     parts += [part for part in own if isinstance(part, Sheet)]
     settings = {
         "method": record.method,
@@ -122,7 +180,7 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], members: Sheet | 
         findings,
         fit if coarse else record.fit["figures"] | fit,
         parts=parts,
-        notes=_notes(record, min_cell),
+        notes=[*_notes(record, min_cell), *compared.notes],
         reading=record.omissions.reading,
         cautions=record.omissions.cautions,
         settings=settings,

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from segment.base.arrays import Floats
+from segment.base.arrays import Floats, Ints
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError
+from segment.clustering.naming import plain_name
 from segment.clustering.quality import Quality
 from segment.columns.column import Column
 from segment.columns.roles import Roles
@@ -16,6 +17,8 @@ from segment.columns.sample import Omissions
 from segment.io.table import ReadOptions
 from segment.proximity.preparing import SpaceOptions
 from segment.proximity.space import Space, Term
+from segment.registry.configured import Configured, reconfigure
+from segment.registry.point_contracts import Clusterer
 
 
 class NearestCentre(NamedTuple):
@@ -33,6 +36,8 @@ class NearestCentre(NamedTuple):
         The cluster number of each centre.
     training_columns : list of str
         The training table's columns, in order.
+    names : list of str
+        Once any cluster is named, the name of each centre's; otherwise empty.
 
     Examples
     --------
@@ -47,6 +52,7 @@ class NearestCentre(NamedTuple):
     weights: Floats  # one for each term
     numbers: list[int]  # of each centre's cluster
     training_columns: list[str]
+    names: list[str]
 
 
 class ClusteringRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
@@ -74,6 +80,10 @@ class ClusteringRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields
     profile: Contents | None = None
     quality: Quality | None = None
     stability: Contents | None = None
+    names: dict[int, str] = {}
+    compared: Contents | None = None  # what `Contrast` holds
+    rules: Contents | None = None  # a sheet
+    solutions: Contents | None = None  # sheets and charts
 
     def __post_init__(self) -> None:
         if (
@@ -96,11 +106,34 @@ class ClusteringRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields
         """False where columns were clustered, or a table of proximities."""
         return bool(self.space.terms) and self.options.between == "rows"
 
+    @property
+    def own_labels(self) -> Ints:
+        """Of the points, which are the rows that were not left out: from 0, with -1 for noise."""
+        labels: Ints = self.fit["labels"]
+        return labels[labels >= 0].astype(np.intp) - 1
+
+    @property
+    def titles(self) -> dict[str, str]:
+        return {plain_name(number): name for number, name in self.names.items()}
+
+    @property
+    def segments(self) -> list[str]:
+        """What each cluster is called, from the noise at 0."""
+        return [self.names.get(number, plain_name(number)) for number in range(self.k + 1)]
+
+    def clusterer(self, settled: bool = False) -> Configured[Clusterer]:
+        """With `settled`, as it is set for refitting on samples."""
+        return reconfigure(
+            Clusterer, self.method, self.settings | (self.fit["settled"] if settled else {}), self.plugin
+        )
+
     def nearest_centre(self) -> NearestCentre:
         if "centres" not in self.fit.items or self.fit["assigns"] or not self.has_columns:
             raise SegmentError(
                 f"{self.method} does not assign rows by centres, so it has no SQL. Use kmeans, kmodes or kprototypes."
             )
         space, (centres, weights) = self.space, self.fit["centres"]
-        rule = NearestCentre(list(space.columns), list(space.terms), centres, weights, self.numbers, self.column_order)
-        return deepcopy(rule)
+        names = [self.segments[number] for number in self.numbers if self.names]
+        return deepcopy(
+            NearestCentre(space.columns, space.terms, centres, weights, self.numbers, self.column_order, names)
+        )

@@ -19,14 +19,14 @@ _FEW_VALUES = 12  # a column with no more than these is a scale or a count, and 
 class Reference:
     """A normal copula joins the columns. Each continuous one gets the nearest distribution with a single peak.
 
-    A nominal column has a latent variable for each category, and a case takes the first category for which its own is
-    high enough. So every pair of columns keeps its association, as the answers of one population would.
+    Every pair of columns keeps its association, as the answers of one population would. If `as_scales`, a nominal
+    column is taken for a scale whose order was never stated. Otherwise each of its categories has a latent variable.
     """
 
-    def __init__(self, cases: Points, rng: np.random.Generator) -> None:
+    def __init__(self, cases: Points, rng: np.random.Generator, as_scales: bool = False) -> None:
         self.cases, self.rng = cases, rng
-        self.margins = {term: _margin(cases, term) for term in by_name(cases).tolist()}
-        self._order_categories()
+        embedding = Embedding.of(cases) if unordered(cases) else None
+        self.margins = {term: _margin(cases, term, embedding, as_scales) for term in by_name(cases).tolist()}
         wanted = latent = self._correlation(cases.values)
         self.root = _root(wanted)
         if not all(isinstance(margin, _Amounts) for margin in self.margins.values()):
@@ -38,15 +38,6 @@ class Reference:
         values = self._values(len(self.cases))
         values[np.isnan(self.cases.values)] = np.nan
         return replace(self.cases, values=values)
-
-    def _order_categories(self) -> None:
-        """Along the data's main axis, so that a scale whose order was never stated is drawn as one."""
-        nominal = {term: margin for term, margin in self.margins.items() if isinstance(margin, _Categories)}
-        if nominal and (scores := Embedding.of(self.cases).scores).size:
-            for term, margin in nominal.items():
-                means = [scores[self.cases.values[:, term] == code, 0].mean() for code in margin.codes]
-                order = np.argsort(means, kind="stable")
-                margin.codes, margin.shares = margin.codes[order], margin.shares[order]
 
     def _correlation(self, values: Floats) -> Floats:
         scores = np.hstack([margin.scores(values[:, term]) for term, margin in self.margins.items()])
@@ -101,8 +92,25 @@ class _Amounts(_Steps):
 
 
 @dataclass
+class _Scale(_Steps):
+    """Categories, with their ranks in `ordered`."""
+
+    codes: Floats
+
+    def scores(self, column: Floats) -> Floats:
+        places = np.argsort(self.codes)
+        ranks = places.take(np.searchsorted(self.codes[places], column), mode="clip")
+        return super().scores(np.where(np.isnan(column), np.nan, ranks))
+
+    def _quantiles(self, shares: Floats) -> Floats:
+        return self.codes[super()._quantiles(shares).astype(np.intp)]
+
+
+@dataclass
 class _Categories:
-    codes: Floats  # the commonest, in the order in which they take their cases
+    """A case takes the first category for which its latent variable is high enough."""
+
+    codes: Floats  # the commonest
     shares: Floats
     rest: Floats  # the cases of the other categories
 
@@ -125,13 +133,35 @@ class _Categories:
         return values
 
 
-def _margin(cases: Points, term: int) -> _Steps | _Categories:
-    known = np.sort(cases.values[:, term][~np.isnan(cases.values[:, term])])
-    values, counts = np.unique(known, return_counts=True)
-    if cases.levels[term] == "nominal" and len(values) > 2:
-        common = np.argsort(-counts, kind="stable")[:_FEW_VALUES]
-        return _Categories(values[common], counts[common] / len(known), known[~np.isin(known, values[common])])
-    return _Amounts(known) if cases.continuous[term] and len(values) > _FEW_VALUES else _Steps(known)
+def unordered(cases: Points) -> list[int]:
+    """The terms with three or more categories in no stated order."""
+    return [j for j, level in enumerate(cases.levels) if level == "nominal" and _distinct(cases, j) > 2]
+
+
+def discrete(cases: Points) -> list[int]:
+    """The terms that hold categories, or numbers with few values."""
+    return [j for j, number in enumerate(cases.continuous) if not number or _distinct(cases, j) <= _FEW_VALUES]
+
+
+def _distinct(cases: Points, term: int) -> int:
+    return int((~np.isnan(np.unique(cases.values[:, term]))).sum())
+
+
+def _margin(cases: Points, term: int, embedding: Embedding | None, as_scale: bool) -> _Steps | _Categories:
+    column = cases.values[:, term]
+    known = np.sort(column[~np.isnan(column)])
+    codes, counts = np.unique(known, return_counts=True)
+    if embedding is None or cases.levels[term] != "nominal" or len(codes) <= 2:
+        return _Amounts(known) if cases.continuous[term] and len(codes) > _FEW_VALUES else _Steps(known)
+    # The categories go in order along the line on which their cases differ most in the other columns.
+    means = (column == codes[:, None]) @ (embedding.features * (embedding.coding.terms != term)) / counts[:, None]
+    order = np.argsort(
+        means @ np.linalg.svd(means * np.sqrt(counts)[:, None], full_matrices=False)[2][0], kind="stable"
+    )
+    if as_scale:
+        return _Scale(np.repeat(np.arange(len(codes), dtype=float), counts[order]), codes[order])
+    common = order[np.isin(order, np.argsort(-counts, kind="stable")[:_FEW_VALUES])]
+    return _Categories(codes[common], counts[common] / len(known), known[~np.isin(known, codes[common])])
 
 
 def _root(correlation: Floats) -> Floats:

@@ -7,19 +7,21 @@ import polars as pl
 
 from segment.base.arrays import Array, Floats, Ints, sample_rows
 from segment.base.errors import SegmentError
-from segment.base.page import Chart, Series, Sheet
+from segment.base.page import Chart, Series, Sheet, headings_for
 from segment.base.wording import counted
 from segment.base.work import require_memory, with_progress
 from segment.clustering.centres import means_and_modes, nearest_centre, variation
 from segment.clustering.hierarchy import cut_into
+from segment.clustering.ordering import single_cases
+from segment.clustering.valleys import LEAST_SHARE
 from segment.proximity.metric import FittedMetric
 from segment.proximity.widths import silhouette_widths
 from segment.registry.configured import Configured
 from segment.registry.point_contracts import Centres, Clusterer, Clusters, State
 from segment.registry.points import Points, Request
 
-_ROWS_TO_CHOOSE_K = 3_000
-_LEAST_SECOND_CLUSTER = 0.02
+_ROWS_TO_TRY_K = 10_000
+_SILHOUETTE_ROWS = 3_000
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,8 @@ def run(method: Configured[Clusterer], points: Points, request: Request) -> Outc
         )
     asked = replace(asked, max_k=max(1, min(request.max_k, distinct, len(fitted) - 1)))
     selection: list[Sheet | Chart] = []
-    if asked.k is None and method.method.takes_k and not method.method.chooses_k:
+    chooses = method.method.chooses_k
+    if asked.k is None and method.method.takes_k and not (chooses(method.settings) if callable(chooses) else chooses):
         clusters, selection = _best_k(method, fitted, asked)
     else:
         clusters = _call(method, fitted, asked)
@@ -151,41 +154,55 @@ def _call(method: Configured[Clusterer], points: Points, request: Request) -> Cl
 
 
 def _best_k(method: Configured[Clusterer], points: Points, request: Request) -> tuple[Clusters, list[Sheet | Chart]]:
-    """The k of the best silhouette. A hierarchy is built once, and cut for each k."""
-    clusters = _call(method, points, replace(request, k=min(2, request.max_k)))
+    """The k of the best silhouette, on a sample of a large table. A hierarchy is built once, and cut for each k."""
+    sampled = len(points) > _ROWS_TO_TRY_K and points.table is None and request.covariates is None
+    some, first = single_cases(points, _ROWS_TO_TRY_K) if sampled else points, replace(request, k=min(2, request.max_k))
+    clusters = _call(method, some, first)
+    if sampled and clusters.linkage is not None:
+        some, clusters = points, _call(method, points, first)
     tried, rows = [], []
     for k in with_progress(range(2, request.max_k + 1), "Trying k: step", request.max_k - 1):
         if clusters.linkage is not None:
             clusters = replace(clusters, labels=cut_into(clusters.linkage, k), k=None)
         elif k > 2:
             try:
-                clusters = _call(method, points, replace(request, k=k))
+                clusters = _call(method, some, replace(request, k=k))
             except SegmentError:  # the rows cannot bear so many clusters
                 break
-        assert clusters.labels is not None
         tried.append(clusters)
-        some = sample_rows(len(points), 20 * _ROWS_TO_CHOOSE_K, request.seed)
-        figures = variation(points.take(some), clusters.labels[some], max(k, clusters.labels.max() + 1))
-        width = mean_width(points, clusters.labels, _ROWS_TO_CHOOSE_K, request.seed)
-        rows.append(
-            {"k": k, "silhouette": width} | {name: figures[name] for name in ("calinski_harabasz", "davies_bouldin")}
-        )
+        rows.append({"k": k} | _figures(some, clusters, request.seed))
     if not tried:
-        return clusters, []
+        return (clusters if some is points else _call(method, points, first)), []
     frame = pl.DataFrame(rows, {"k": pl.Int64, **dict.fromkeys(list(rows[0])[1:], pl.Float64)})
     # A few outliers against the rest have a fine silhouette, but are no segmentation.
-    second = np.array(
-        [np.sort(np.bincount(c.labels[c.labels >= 0], points.frequency, 2))[-2] for c in tried if c.labels is not None]
+    k = int(np.argmax(frame["silhouette"].to_numpy() + 2 * (frame["second"].to_numpy() >= LEAST_SHARE))) + 2
+    frame = frame.drop("second").with_columns(chosen=pl.col("k") == k)
+    about = "k was chosen by the silhouette, among those that set apart at least 2% of the cases. Higher is better, "
+    about += "except for Davies-Bouldin, and for distortion: the mean squared distance to the centre."
+    about += "" if some is points else f" They are from a sample of {len(some):,} cases."
+    headings = headings_for(
+        frame.columns, k="k", calinski_harabasz="Calinski-Harabasz", davies_bouldin="Davies-Bouldin"
     )
-    divides = second >= _LEAST_SECOND_CLUSTER * (len(points) if points.frequency is None else points.frequency.sum())
-    best = int((frame["silhouette"].to_numpy() + 2 * divides).argmax())
-    about = "k was chosen by the silhouette, among those that set apart at least 2% of the cases."
-    about += " Higher is better, except for Davies-Bouldin."
-    line = Series("", frame["k"].to_list(), frame["silhouette"].to_list())
-    return tried[best], [
-        Sheet("selection", "Choice of k", frame.with_columns(chosen=pl.col("k") == best + 2), about, printed=True),
-        Chart("selection", "Choice of k", "lines", [line], "Clusters", "Mean silhouette"),
+    widths = frame["silhouette"].to_list()
+    series = [Series("Silhouette", frame["k"].to_list(), widths), Series("Chosen", [k], [widths[k - 2]], form="points")]
+    return tried[k - 2] if some is points else _call(method, points, replace(request, k=k)), [
+        Sheet("selection", "Choice of k", frame, about, headings=headings, printed=True),
+        Chart("selection", "Choice of k", "lines", series, "Clusters", "Mean silhouette"),
     ]
+
+
+def _figures(points: Points, clusters: Clusters, seed: int) -> dict[str, float | None]:
+    assert clusters.labels is not None
+    rows = sample_rows(len(points), _ROWS_TO_TRY_K, seed)
+    part, labels = points.take(rows), clusters.labels[rows]
+    found, cases = variation(part, labels, int(labels.max()) + 1), part.cases
+    return {
+        "silhouette": mean_width(part, labels, _SILHOUETTE_ROWS, seed),
+        "distortion": found["within_ss"] and found["within_ss"] / cases.sum(),
+        "calinski_harabasz": found["calinski_harabasz"],
+        "davies_bouldin": found["davies_bouldin"],
+        "second": np.sort(np.bincount(labels + 1, cases, 3)[1:])[-2] / cases.sum(),
+    }
 
 
 def assign(

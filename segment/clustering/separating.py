@@ -15,6 +15,7 @@ from segment.registry.points import Points, Request
 
 _CASES = 3_000
 _SIGNIFICANT = 1.645  # standard errors: 5%, one-sided
+_DEEP = 2 / 3  # of the density on the lower side
 _PATIENCE = 3  # further components that may be tried in vain, or be spent on outliers
 _DONOR_GROUPS = 15
 _MOST_TO_CORRELATE = 300
@@ -75,6 +76,8 @@ class Discriminant:
 class ValleySearch:
     """Refines clusterings by EM, and finds the best in which a valley divides every two clusters.
 
+    In such a valley the density of cases falls significantly, and by at least a third.
+
     It works on up to 3,000 cases, which no order of the rows or columns, and no seed, can change.
 
     Parameters
@@ -104,26 +107,36 @@ class ValleySearch:
         ks = range(request.k, request.k + _PATIENCE + 1) if request.k else range(2, request.max_k + _PATIENCE)
         with one_blas_thread():
             self._embedding = Embedding.of(cases, None if cases.complete else start(cases.values, _DONOR_GROUPS))
-            bics = [0.0]
+            bics, self._stopped_at = [0.0], None
             for fits in candidates(self._embedding, ks, lambda k: start(cases.values, k)):
                 self._tried += [fit for fit in fits if 2 <= len(fit.clusters) <= (request.k or request.max_k)]
                 bics.append(min(fit.bic for fit in fits))
                 if len(bics) - np.argmin(bics) > _PATIENCE:
+                    self._stopped_at = min(bics)
                     break
             self._tried.sort(key=lambda fit: fit.bic)
 
     def best(self, divided: bool = True) -> Discriminant | None:
-        """The least BIC among those that beat one cluster and have significant valleys; or, if not `divided`, of all."""
-        for fit in self._tried:
-            if self._k in (None, len(fit.clusters)) and (not divided or _is_divided(fit)):
-                return self._discriminant(fit)
-        return None
+        """The least BIC among those that are divided; or, without `divided`, among all.
+
+        If none is, a mixture at which BIC stops falling will do, so long as the density dips between its clusters.
+        """
+        fits = [fit for fit in self._tried if self._k in (None, len(fit.clusters))]
+        found = [fit for fit in fits if not divided or _is_divided(fit)]
+        found += [
+            fit for fit in fits if fit.bic == self._stopped_at and all(each.dips for each in fit.valleys.values())
+        ]
+        return self._discriminant(found[0]) if found else None
 
     def table(self) -> pl.DataFrame:
-        """For each k, its best mixture's `mixture_bic`, less that of one cluster, and its shallowest `valley` as a z."""
-        fits = {len(fit.clusters): fit for fit in sorted(reversed(self._tried), key=_is_divided)}
-        rows = [(k, fit.bic, min(fit.valleys.values()).z) for k, fit in fits.items()]
-        return pl.DataFrame(rows, {"k": pl.Int64, "mixture_bic": pl.Float64, "valley": pl.Float64}, orient="row")
+        """For each k's best mixture: `mixture_bic` less that of one cluster, and the depth of its least `valley`."""
+        fits = {len(fit.clusters): fit for fit in sorted(self._tried, key=lambda fit: (_is_divided(fit), -fit.bic))}
+        rows = [
+            (k, fit.bic, 1 - max(floor for _, floor in fit.valleys.values()), _is_divided(fit))
+            for k, fit in fits.items()
+        ]
+        schema = {"k": pl.Int64, "mixture_bic": pl.Float64, "valley": pl.Float64, "divided": pl.Boolean}
+        return pl.DataFrame(rows, schema, orient="row")
 
     def explained(self, labels: Ints) -> float:
         """The share of the variation in `values` that lies between these clusters."""
@@ -131,10 +144,14 @@ class ValleySearch:
         return float(np.square(members @ features).sum(1) @ (1 / members.sum(1)) / np.square(features).sum())
 
     def has_related_columns(self) -> bool:
-        """Whether any two columns' correlation pays BIC's price, with that of picking them out."""
+        """Whether any two columns' rank correlation pays BIC's price, with that of picking them out."""
+        if len(set(self._embedding.coding.terms)) < 2:
+            return False
         features, terms = self._embedding.features[:, :_MOST_TO_CORRELATE], self._embedding.coding.terms
         pairs = np.triu(terms[:_MOST_TO_CORRELATE, None] != terms[:_MOST_TO_CORRELATE])
-        standard, n = features / np.linalg.norm(features, axis=0), len(features)
+        n = len(features)
+        ranks = pl.DataFrame(features, orient="row").select(pl.all().rank()).to_numpy() - (n + 1) / 2
+        standard = ranks / np.linalg.norm(ranks, axis=0)
         strongest = np.square(standard.T @ standard)[pairs].max(initial=0)
         return bool(1 - strongest < (n * max(pairs.sum(), 1) ** 2) ** (-1 / n))
 
@@ -148,4 +165,4 @@ class ValleySearch:
 
 
 def _is_divided(fit: Candidate) -> bool:
-    return fit.bic < 0 and min(fit.valleys.values()).z > _SIGNIFICANT
+    return fit.bic < 0 and all(z > _SIGNIFICANT and floor < _DEEP for z, floor in fit.valleys.values())

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import msgspec
 import numpy as np
+import polars as pl
 
 from segment.base.errors import SegmentError
 from segment.clustering.record import ClusteringRecord
@@ -36,3 +37,11 @@ def training_of(record: ClusteringRecord, table: Table, method: Clusterer) -> Tr
     if len(ours) != len(theirs) or len(prepared.points) != len(kept) or not np.allclose(ours, theirs):
         raise other
     return Training(table, prepared, record.covariates.conform(used)[0] if record.covariates else None)
+
+
+def row_names(record: ClusteringRecord, held: Training | None) -> list[str] | None:
+    """Of the things that were clustered, if they have any."""
+    if record.options.between == "columns":
+        return [term.name for term in record.space.terms]
+    names = held.prepared.names if held else None
+    return None if names is None else names.cast(pl.String).fill_null("").to_list()

@@ -22,11 +22,17 @@ _MOST_STEPS = 30
 _TOLERANCE = 1e-4  # in the log-likelihood of a case
 _ALONG = np.linspace(0, 1, 11)  # from one centre to the other
 _BANDWIDTH = 0.13  # of that distance
+_SHOULDERS = np.linspace(0.05, 0.95, 10)[:, None]  # in standard deviations of the whole
 
 
 class Valley(NamedTuple):
-    z: float  # how many standard errors the density falls below that on its lower side
-    floor: float  # the density there, over that on the lower side
+    z: float  # standard errors by which the density midway falls short of one peak's
+    floor: float  # the least density, over that on its lower side
+
+    @property
+    def dips(self) -> bool:
+        """Whether it is there at all. That counts only where a normal mixture fits."""
+        return self.z > 1 and self.floor < 0.95
 
 
 @dataclass(frozen=True)
@@ -59,19 +65,35 @@ class Candidate:
     def valleys(self) -> dict[tuple[int, int], Valley]:
         return {pair: self._valley(*pair) for pair in combinations(self.clusters.tolist(), 2)}
 
-    def dividing(self) -> Valley | None:
-        """The deepest valley that parts all the clusters into two sides: the last to close, as shallow ones are filled."""
+    def dividing(self) -> tuple[int, int] | None:
+        """The pair whose valley parts all the clusters into two sides: the last to close, as each is filled."""
         side, last = {cluster: cluster for cluster in self.clusters.tolist()}, None
-        for (a, b), valley in sorted(self.valleys.items(), key=lambda item: item[1]):
+        for a, b in sorted(self.valleys, key=self.valleys.__getitem__):
             if side[a] != side[b]:
-                side, last = {each: side[a] if own == side[b] else own for each, own in side.items()}, valley
+                side, last = {each: side[a] if own == side[b] else own for each, own in side.items()}, (a, b)
         return last
 
-    def _valley(self, a: int, b: int) -> Valley:
-        """From a kernel estimate of the two clusters' density along Fisher's discriminant."""
+    def beats_plateau(self, a: int, b: int) -> bool:
+        """Whether two normal peaks are likelier than one flat top: a uniform spread with normal shoulders."""
+        from scipy.special import ndtr
+
+        line, places = self._places(a, b)
+        spread, share = np.sqrt(line @ np.linalg.solve(self.precision, line)), self.sizes[b] / len(places)
+        logs = np.log([[1 - share], [share]]) - np.square((places - [[0], [1]]) / spread) / 2
+        peaks = np.logaddexp(*logs).mean() - np.log(np.sqrt(2 * np.pi) * spread)
+        far, half = np.abs(places - places.mean()) / places.std(), np.sqrt(3 * (1 - _SHOULDERS**2))
+        flat = (ndtr((half - far) / _SHOULDERS) - ndtr((-half - far) / _SHOULDERS)) / (2 * half * places.std())
+        return bool(peaks > np.log(flat + 1e-300).mean(1).max())
+
+    def _places(self, a: int, b: int) -> tuple[Floats, Floats]:
+        """Fisher's discriminant, from 0 at one centre to 1 at the other, and the two clusters' cases along it."""
         line = self.precision @ (self.means[b] - self.means[a])
         line /= max(line @ (self.means[b] - self.means[a]), 1e-12)
-        places = (line @ self.x)[(self.labels == a) | (self.labels == b)] - line @ self.means[a]
+        return line, (line @ self.x)[(self.labels == a) | (self.labels == b)] - line @ self.means[a]
+
+    def _valley(self, a: int, b: int) -> Valley:
+        """From a kernel estimate of the density."""
+        line, places = self._places(a, b)
         variance = _BANDWIDTH**2 + line @ self.blur @ line
         kernels = np.exp(np.maximum(np.square(places - _ALONG[:, None]) / (-2 * variance), -50))
         density = kernels.sum(1) + 1e-9
@@ -80,25 +102,35 @@ class Candidate:
         ratio = np.sqrt(right / left)
         terms = np.array([ratio / 2, -1, 0.5 / ratio]) @ kernels[:: len(_ALONG) // 2]
         sides = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
-        return Valley(float((np.sqrt(left * right) - middle) / (np.linalg.norm(terms) + 1e-9)), float((density / sides).min()))
+        return Valley(
+            float((np.sqrt(left * right) - middle) / (np.linalg.norm(terms) + 1e-9)), float((density / sides).min())
+        )
 
 
 def candidates(
     embedding: Embedding, ks: range, starts: Callable[[int], Ints] | None = None
 ) -> Iterator[list[Candidate]]:
     """For each k, EM from Ward's clusters and from any other `starts`."""
+    x = embedding.whitened()
+    for k, ward in zip(ks, ward_starts(embedding.scores, ks), strict=False):
+        yield [_refined(x, embedding.blur, labels) for labels in ([ward, starts(k)] if starts else [ward])]
+
+
+def ward_starts(scores: Floats, ks: range) -> Iterator[Ints]:
+    """Ward's clusters of the first cases, spread to all; for each k that they can bear."""
     from scipy.cluster.hierarchy import ward
 
-    x, scores = embedding.whitened(), embedding.scores
-    if not len(x):
-        return
     some = scores[:_CASES_FOR_WARD]
-    tree = ward(some)
-    for k in range(ks.start, min(ks.stop, len(some) // 2 + 1)):
-        members = cut_into(tree, k) == np.arange(k)[:, None]
-        centres = members @ some / members.sum(1, keepdims=True)
-        nearest = (scores @ centres.T - np.square(centres).sum(1) / 2).argmax(1)
-        yield [_refined(x, embedding.blur, labels) for labels in ([nearest, starts(k)] if starts else [nearest])]
+    if some.size and (ks := range(ks.start, min(ks.stop, len(some) // 2 + 1))):
+        tree = ward(some)
+        yield from (nearest_mean(scores, cut_into(tree, k)) for k in ks)
+
+
+def nearest_mean(scores: Floats, labels: Ints) -> Ints:
+    """The `labels` are those of the first cases."""
+    members = labels == np.flatnonzero(np.bincount(labels))[:, None]
+    means = members @ scores[: len(labels)] / members.sum(1, keepdims=True)
+    return np.asarray((means @ scores.T - np.square(means).sum(1, keepdims=True) / 2).argmax(0))
 
 
 def _refined(x: Floats, blur: Floats, labels: Ints) -> Candidate:

@@ -18,6 +18,7 @@ from segment.clustering.training import Training
 from segment.columns.roles import Roles, declare, level_keywords, resolve_names
 from segment.io.reading import Data, load_table, read_options
 from segment.io.table import ReadOptions, Table
+from segment.models.model import Model
 from segment.proximity.preparing import Prepared, measure_settings, prepare, side_points, space_options
 from segment.registry.configured import configure
 from segment.registry.point_contracts import Clusterer
@@ -54,8 +55,8 @@ def cluster(
 
     Parameters
     ----------
-    data : path or table
-        The rows, as for `read`.
+    data : path, table or result of `reduce`
+        The rows, as for `read`. A reduction's scores are clustered, and its table's columns can then be compared.
     columns : str or list of str, optional
         The columns to use. By default, all that suit.
     method : str
@@ -100,6 +101,10 @@ def cluster(
     [1, 1, 1, 2, 2]
     """
     given = stated(locals(), "columns", "method", "label", "covariates")
+    if isinstance(data, Model):
+        data, scores = data._scored_rows()
+        columns = columns or scores["continuous"]
+        given = scores | given
     reading, options, levels = read_options(given), space_options(given), level_keywords(given)
     asked, of_measure = taken(ClusterOptions, given), measure_settings(given, options.measure)
     also = [*declared(ClusterOptions), *options.__struct_fields__, *levels, *declared(ReadOptions)]

@@ -24,6 +24,19 @@ def _from_version_1(model: Any, kind: str) -> None:
         _tree(model)
     elif kind == "binning":
         _binning(model)
+    elif kind == "clustering" and model.get("quality"):
+        _quality(model["quality"])
+
+
+def _quality(old: Any) -> None:
+    """Version 1 judged by the silhouette, beside that of reference data."""
+    reference, refitted, width = old.pop("reference"), old.pop("refitted", None), old["silhouette"]
+    old["figures"] = old.pop("variation") | {"reference_silhouette": reference}
+    old["grounds"] = "the rows form one group" if width is None else f"the silhouette is {width:.2f}"
+    if refitted is not None and reference is not None and refitted <= reference < width:
+        old["grounds"] += f" and falls to {refitted:.2f} in a refit on a sample"
+    if reference is not None:
+        old["grounds"] += f", where similar data with no clusters can reach {reference:.2f}"
 
 
 def _note(text: str, columns: list[str]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from segment.base.files import PathLike, path_of
 from segment.base.forks import refuse_if_forked
 from segment.binning.model import Binning
 from segment.binning.scorecard.model import Scorecard
-from segment.clustering.comparing import Contrast
+from segment.clustering.contrasting import Contrast
 from segment.clustering.model import Clustering
 from segment.loading.migrations import migrated
 from segment.models.model import Model

@@ -158,6 +158,12 @@ class Model(ABC):
         """The results for the table that the model was fitted on."""
         return self._score(table).frame
 
+    def _scored_rows(self) -> tuple[Table, dict[str, Any]]:
+        """For `cluster`: the training table with its scores, and the keywords that pick those out."""
+        raise SegmentError(
+            "Only the scores of a reduction that was just fitted can be clustered. Give a table instead."
+        )
+
     def _chart_makers(self, min_cell: float) -> Mapping[str, Callable[[], Chart]]:
         """Every chart that `plot` offers."""
         charts = self.page(min_cell).charts

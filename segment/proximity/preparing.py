@@ -118,7 +118,8 @@ def prepare(
         instead = "measure='gower'" if takes == "measure" else others
         raise SegmentError(
             f"{method if takes != 'measure' else measure.method.name} needs numbers, but {quoted(text)} "
-            f"{'hold' if len(text) > 1 else 'holds'} categories. Leave them out with exclude=, or use {instead}."
+            f"{'hold' if len(text) > 1 else 'holds'} categories. Give a scale's order with ordinal=, leave them "
+            f"out with exclude=, or use {instead}."
         )
     names = None if label is None else table.frame[label][slice(None) if sample.rows is None else sample.rows]
     if encoding == "table":
@@ -158,7 +159,7 @@ def _without_names(table: Table, roles: Roles, label: str | None) -> Roles:
     return msgspec.structs.replace(roles, columns=columns)
 
 
-def _plain_points(values: np.ndarray, level: Any, weights: np.ndarray, categories: tuple[str, ...] = ()) -> Points:
+def plain_points(values: np.ndarray, level: Any, weights: np.ndarray, categories: tuple[str, ...] = ()) -> Points:
     width = values.shape[1]
     names = tuple(map(str, range(width)))
     return Points(
@@ -182,7 +183,7 @@ def _from_table(
             f"A table of proximities must be square and hold numbers, but this has {len(sample):,} rows and "
             f"{len(columns):,} columns. Give each row a column, with at most one column of names in front."
         )
-    points = _plain_points(np.arange(len(sample), dtype=float)[:, None], "continuous", np.ones(1))
+    points = plain_points(np.arange(len(sample), dtype=float)[:, None], "continuous", np.ones(1))
     points = replace(points, table=np.column_stack([floats_of(feature) for feature in sample.features]))
     metric = FittedMetric(measure, points)
     names = pl.Series("name", [column.name for column in columns]) if names is None else names
@@ -197,4 +198,4 @@ def _transposed(points: Points, encoding: Encoding) -> Points:
             "Only columns of numbers, or of yes and no with a binary measure, can be compared. Choose those."
         )
     weights = points.cases
-    return _plain_points(points.values.T, "nominal" if encoding == "indicators" else "continuous", weights)
+    return plain_points(points.values.T, "nominal" if encoding == "indicators" else "continuous", weights)

@@ -121,6 +121,7 @@ class Clusterer(Method):
         Its name in reports, and its encoding. With "measure", the user's measure decides.
     chooses_k, takes_k, max_k
         Whether it can choose k, or else the best silhouette does; whether it can be given k; and the most to try.
+        The first may be a function of the settings.
     takes_missing, takes_frequency, takes_covariates : bool
         Without these, it is fitted on complete rows, rows are repeated, and covariates are refused.
     assign : callable, optional
@@ -143,7 +144,7 @@ class Clusterer(Method):
 
     title: str = ""
     takes: Encoding | Literal["measure"] = "numbers"
-    chooses_k: bool = False
+    chooses_k: bool | Callable[[Any], bool] = False
     takes_k: bool = True
     takes_missing: bool = False
     takes_frequency: bool = False

@@ -1,5 +1,6 @@
 """What the core hands to a measure, a clusterer or an analysis: rows as points."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Protocol, Self
@@ -122,6 +123,14 @@ class Points:
             if wanted in (name.casefold(), f"{name}.0") or (wanted, name) in (("true", "1"), ("1", "true")):
                 return code
         raise unknown("category", value, names, f" in {self.names[term]!r}")
+
+    def select(self, terms: Sequence[int]) -> Self:
+        """The points in these terms alone, without a metric."""
+        each = {
+            name: tuple(getattr(self, name)[j] for j in terms) for name in ("names", "columns", "levels", "categories")
+        }
+        arrays = {name: getattr(self, name).take(terms, -1) for name in ("values", "centre", "spread", "weights")}
+        return replace(self, **each, **arrays, metric=None)  # type: ignore[arg-type]
 
     def take(self, rows: Ints) -> Self:
         """The points at these row numbers."""

@@ -6,7 +6,6 @@ import textwrap
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import cycle
 from threading import RLock
 from typing import Any, cast
 
@@ -220,14 +219,15 @@ def _heat(axes: Axes, chart: Chart) -> None:
         axes.figure.colorbar(image, shrink=0.6).outline.set_visible(False)
         return
     for (i, j), value in np.ndenumerate(values):
-        text = f"{value:.0%}" if chart.percent else f"{value:.2f}" if top < 10 else f"{value:,.0f}"
+        text = f"{value:.0%}" if chart.percent else f"{value:z.2f}" if top < 10 else f"{value:,.0f}"
         axes.text(j, i, text if np.isfinite(value) else "", ha="center", va="center", fontsize=7.5)
 
 
 def _bars(axes: Axes, chart: Chart) -> None:
     """Bars lie on their side, so that labels can be read."""
     places, thickness = np.arange(len(chart.series[0].x)), 0.72 / len(chart.series)
-    for i, (series, colour) in enumerate(zip(chart.series, cycle(SERIES))):
+    for i, series in enumerate(chart.series):
+        colour = series_colour(i if series.colour is None else series.colour)
         at = places + (i - (len(chart.series) - 1) / 2) * thickness
         colours = [SERIES[int(step < 0)] for step in series.y] if series.start else colour  # a waterfall's falls
         bars = axes.barh(

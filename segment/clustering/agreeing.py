@@ -1,25 +1,21 @@
-"""Clusters against other clusters, and against columns that played no part in them."""
+"""How far two clusterings agree."""
 
-from functools import cached_property
 from typing import Any
 
-import msgspec
 import numpy as np
 import polars as pl
 
 from segment.base.arrays import Floats
-from segment.base.contents import Contents
 from segment.base.errors import SegmentError
 from segment.base.page import Page, Sheet
 from segment.base.tabulating import whole_counts
-from segment.base.wording import counted, format_p, percent
+from segment.base.wording import counted, percent
 from segment.base.work import require_memory
-from segment.clustering.masking import masked_profile
-from segment.clustering.quality import cross_table
+from segment.clustering.centres import cross_table
 from segment.columns.encoding import floats_of, learn
 from segment.io.frames import as_series
 from segment.io.table import Reading
-from segment.models.result import Result, ResultRecord
+from segment.models.result import Result
 
 
 def agreement(first: Any, second: Any) -> Result:
@@ -84,54 +80,3 @@ def agreement(first: Any, second: Any) -> Result:
 def _entropy(cells: Floats) -> float:
     shares = cells[cells > 0] / cells.sum()
     return float(-shares @ np.log(shares))
-
-
-class ContrastRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    found: Contents  # profile, tests, sizes, notes, and the method's own sheets
-
-
-class Contrast(Result):
-    """Columns that played no part in a clustering, across its clusters."""
-
-    kind = "contrast"
-    _record_type = ContrastRecord
-
-    @cached_property
-    def _result(self) -> ResultRecord:
-        return ResultRecord.of(self._page(0), {"k": self._record.found["profile"]["cluster"].max()})
-
-    def _saved_record(self) -> msgspec.Struct:
-        return self._record  # type: ignore[no-any-return]
-
-    def _page(self, min_cell: float) -> Page:
-        found = self._record.found
-        shown = masked_profile(found["profile"], found["tests"], found["sizes"], min_cell)
-        leading = shown.tests.drop_nulls("strength").head(5).with_columns(pl.col("column").replace(self._words.titles))
-        findings = list(map(_finding, leading.iter_rows(named=True)))
-        profile = shown.worded().drop("effect").sort("column", maintain_order=True)
-        overall, is_mean = pl.col("overall"), pl.col("category").is_null()
-        profile = profile.with_columns(
-            overall=pl.when(is_mean).then(overall), overall_share=pl.when(~is_mean).then(overall)
-        )
-        tests = shown.tests.with_columns(pl.when("exact").then(pl.col("strength", "p"))).drop("exact")
-        about, hidden = (
-            "Each p-value is for one column, with no correction.",
-            (~shown.tests["exact"]).arg_true().to_list(),
-        )
-        headings = {series.name: series.name for series in profile if series.count()}
-        sheets = [
-            Sheet("tests", "Tests", tests, about, ["strength"], printed=True, hidden=hidden),
-            Sheet("profile", "By cluster", profile, "", ["share", "overall_share"], headings, printed=True),
-        ]
-        own = [] if shown.coarse else found["own"]
-        return Page("Other columns across the clusters", findings=findings, parts=[*own, *sheets], notes=found["notes"])
-
-
-def _finding(test: dict[str, Any]) -> str:
-    share, differs = percent(max(test["strength"], 0), 0), test["p"] <= 0.05
-    if not test["exact"]:
-        verb = "seems to differ" if differs else "does not seem to differ"
-        return f"{test['column']} {verb} between the clusters; they account for about {share} of its variation."
-    verb = "differs" if differs else "does not clearly differ"
-    p = format_p(test["p"])
-    return f"{test['column']} {verb} between the clusters ({p}); they account for {share} of its variation."
