@@ -95,10 +95,11 @@ def contrast_page(found: Contents, names: dict[str, str], min_cell: float) -> Pa
         "Each p-value is for one column, with no correction.",
         (~shown.tests["exact"]).arg_true().to_list(),
     )
+    of_tests = headings_for(tests.columns, strength="Variation explained", df="df", df2="df2", p="p")
     used = [series.name for series in profile if series.count()]
     headings = headings_for(used, overall="All cases", overall_share="Of all cases")
     sheets = [
-        Sheet("tests", "Tests", tests, about, ["strength"], printed=True, hidden=hidden),
+        Sheet("tests", "Tests", tests, about, ["strength"], of_tests, printed=True, hidden=hidden),
         Sheet("profile", "By cluster", profile, "", ["share", "overall_share"], headings, printed=True),
     ]
     own = [] if shown.coarse else found["own"]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segment.base.arrays import Floats
+from segment.base.arrays import Floats, sample_rows
 from segment.base.wording import percent
 from segment.base.work import one_blas_thread, with_progress
 from segment.clustering.embedding import Embedding
@@ -35,13 +35,13 @@ class Evidence(NamedTuple):
     grounds: str
 
 
-def evidence_of(points: Points, are_cases: bool, seed: int) -> Evidence:
-    """Objects that are not cases with columns, such as the columns themselves, are placed by their distances."""
+def evidence_of(points: Points, seed: int) -> Evidence:
+    """The objects of a table of proximities are first placed by their distances."""
     rng = np.random.default_rng(seed)
     with one_blas_thread():
         cases = (
             single_cases(replace(points, weights=np.ones_like(points.weights)), _CASES)
-            if are_cases
+            if points.table is None
             else _scaled(points)
         )
         if len(cases.names) > _MOST_TERMS:
@@ -53,6 +53,18 @@ def evidence_of(points: Points, are_cases: bool, seed: int) -> Evidence:
         if _is_bunched(cases, rng):
             return Evidence("some evidence of clusters", f"the answers bunch into types more than in {_ONE_POPULATION}")
     return Evidence("no evidence of clusters", f"the data look like {_ONE_POPULATION}")
+
+
+def evidence_among_columns(points: Points) -> Evidence:
+    """Columns are no sample. They form groups if a second principal component passes Marchenko and Pastur's edge."""
+    rows = sample_rows(len(points.names), _OBJECTS)
+    columns = np.ma.masked_invalid(points.values[:, rows])
+    standard = ((columns - columns.mean(1, keepdims=True)) / columns.std(1, keepdims=True)).filled(0)
+    products = standard @ standard.T if len(standard) < len(rows) else standard.T @ standard
+    edge = (np.sqrt(len(rows)) + np.sqrt(len(standard)) + 0.5) ** 2
+    if (found := int((np.linalg.eigvalsh(products) > edge).sum())) > 1:
+        return Evidence("some evidence of clusters", f"the columns vary together in {found} separate ways")
+    return Evidence("no evidence of clusters", "the columns vary together in one way at most")
 
 
 def _significant_valley(cases: Points, rng: np.random.Generator) -> Valley | None:

@@ -42,8 +42,9 @@ def rules_tree(record: ClusteringRecord, table: Table, settings: dict[str, Any])
 
 def rules_sheet(rules: Tree) -> Sheet:
     segments = rules.tables["segments"]
-    right = rules.predictions.select(pl.max_horizontal("^p_.*$")).to_series().gather(segments["node"])
-    frame = segments.select(pl.col("prediction").cast(pl.Int64).alias("cluster"), "rule", "n", right=right)
+    own = rules.predictions[segments["node"]]
+    clusters, right = own["prediction"].cast(pl.Int64), own.select(pl.max_horizontal("^p_.*$")).to_series()
+    frame = segments.select(clusters.alias("cluster"), "rule", "n", right=right)
     placed = float(np.average(frame["right"], weights=frame["n"]))
     about = f"These rules place {percent(placed, 0)} of the cases in their own cluster."
     headings = {"cluster": "Cluster", "rule": "Who", "n": "Cases", "right": "In that cluster"}

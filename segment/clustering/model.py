@@ -97,7 +97,11 @@ class Clustering(Model):
         record = self._record
         if record.quality is None:
             record.quality = assess(
-                self._training().prepared.points, record.own_labels, record.k, record.has_columns, record.seed
+                self._training().prepared.points,
+                record.own_labels,
+                record.k,
+                record.options.between == "columns",
+                record.seed,
             )
         return record.quality.stats()
 

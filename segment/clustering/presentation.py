@@ -55,7 +55,7 @@ def _verdict(record: ClusteringRecord) -> list[str]:
         return []
     findings = [f"There is {quality.verdict}: {quality.grounds}."]
     if quality.verdict.startswith("no") and record.k > 1:
-        findings[0] += " The groups below may be slices of it, which can still be useful."
+        findings[0] += " The groups below may be mere slices, which can still be useful."
     elif not quality.verdict.startswith("no") and record.k < 2:
         findings[0] += " This method found none; give k, or try twostep or mixture."
     if record.stability and record.k > 1:
@@ -101,9 +101,8 @@ def _members(record: ClusteringRecord, names: list[str] | None) -> list[Sheet]:
     if not names or len(names) > _MOST_NAMED:
         return []
     lists = [listed(compress(names, record.own_labels == label)) for label in range(record.k)]
-    return [
-        Sheet("members", "Members", frame_of(cluster=range(1, record.k + 1), members=lists), printed=True, rows=True)
-    ]
+    frame = frame_of(cluster=range(1, record.k + 1), members=lists)
+    return [Sheet("members", "Members", frame, headings=headings_for(frame.columns), printed=True, rows=True)]
 
 
 def _compared(record: ClusteringRecord, min_cell: float) -> Page:
@@ -112,7 +111,7 @@ def _compared(record: ClusteringRecord, min_cell: float) -> Page:
         return Page("")
     page = contrast_page(record.compared, record.titles, min_cell)
     parts = [
-        replace(part, name=f"compared_{part.name}", printed=False) if isinstance(part, Sheet) else part
+        replace(part, name=f"compared_{part.name}", printed=False, appendix=True) if isinstance(part, Sheet) else part
         for part in page.parts
     ]
     return replace(page, parts=parts)
@@ -129,7 +128,7 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], names: list[str] 
             f"{record.segments[i + 1]} ({'' if sizes.exact[i] else 'about '}{percent(shares[i], 0)}): {words}."
             for i, words in described
         ]
-    compared = _compared(record, min_cell)
+    compared, later = _compared(record, min_cell), later_parts(record)
     findings += compared.findings
     stats = (quality.stats() if quality else {}) | record.fit["stats"]
     about = "A silhouette near 1 means well apart, and near 0 overlapping."
@@ -141,7 +140,7 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], names: list[str] 
     parts: list[Sheet | Chart] = [
         Sheet("clusters", "Clusters", frame, about, ["share"], headings, printed=True, counts=["n"])
     ]
-    parts += [*_members(record, names), *compared.parts, *later_parts(record)]
+    parts += [*_members(record, names), *compared.parts, *(part for part in later if part.name == "rules")]
     # A method's own tables describe every cluster and column, so none can be shown where one is masked.
     coarse = shown.coarse or not sizes.exact.all()
     own = [part for part in record.fit["parts"] if not coarse or part.name == "selection"]
@@ -162,7 +161,7 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], names: list[str] 
         parts.append(
             Sheet("profile", "Profiles", profile, about, ["share"], headings_for(profile.columns), appendix=True)
         )
-    parts += [part for part in own if isinstance(part, Sheet)]
+    parts += [part for part in own if isinstance(part, Sheet)] + [part for part in later if part.name != "rules"]
     settings = {
         "method": record.method,
         "measure": record.measure,

@@ -79,7 +79,7 @@ def by_cluster(rows: pl.DataFrame, name: str, title: str, labels: Mapping[str, s
         y = own["share"].to_numpy()
         low, high = wilson(y, np.where(own["exact"], np.maximum(totals, 1), np.nan))
     bars = Series("", list(map(plain_name, own["cluster"])), y.tolist(), low.tolist(), high.tolist())
-    return replace(chart, series=[bars], baseline=("All cases", overall or 0.0), about="With 95% intervals.")
+    return replace(chart, series=[bars], baseline=("Overall", overall or 0.0), about="With 95% intervals.")
 
 
 def heat(profile: pl.DataFrame, tests: pl.DataFrame, columns: Columns) -> Chart:

@@ -68,6 +68,9 @@ def _continuous(
         (low, high), effect = mean_interval(mean, sd, n), (mean - grand) / np.sqrt((between + within) / n.sum())
         test = {"strength": between / (between + within), "statistic": statistic[0], "df": df[0], "df2": df2[0]}
     figures = {"n": n, "mean": mean, "sd": sd, "low": low, "high": high, "effect": effect}
+    grand = (
+        grand if grand**2 > 1e-24 * (between + within) / max(n.sum(), 1) else 0.0
+    )  # as of z-scores, but for rounding
     rows = _rows(column.name, k, [None], overall=grand, **{name: part[:, None] for name, part in figures.items()})
     return rows, test | {"column": column.name, "test": "F", "p": math.exp(log_f(statistic, df, df2)[0])}
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from segment.base.arrays import Ints, sample_rows
 from segment.clustering.centres import totals_by_cluster, variation
-from segment.clustering.evidence import evidence_of
+from segment.clustering.evidence import evidence_among_columns, evidence_of
 from segment.proximity.widths import silhouette_widths
 from segment.registry.points import Points
 
@@ -26,7 +26,7 @@ class Quality(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return {"silhouette": self.silhouette, "verdict": self.verdict} | self.figures
 
 
-def assess(points: Points, labels: Ints, k: int, are_cases: bool, seed: int) -> Quality:
+def assess(points: Points, labels: Ints, k: int, of_columns: bool, seed: int) -> Quality:
     """`labels` count from 0."""
     rows = sample_rows(len(points), _EXACT_ROWS, seed)
     part = points.take(rows)
@@ -35,6 +35,6 @@ def assess(points: Points, labels: Ints, k: int, are_cases: bool, seed: int) -> 
         float(n @ np.nan_to_num(means) / n.sum()) if n.any() else None,
         [None if np.isnan(mean) else mean for mean in means.tolist()],
         len(rows) if len(rows) < len(points) else None,
-        *evidence_of(points, are_cases, seed),
+        *evidence_among_columns(points) if of_columns and points.table is None else evidence_of(points, seed),
         variation(points, labels, k),
     )

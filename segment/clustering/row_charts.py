@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from segment.base.arrays import Floats, Ints, are_counts, sample_rows
+from segment.base.arrays import Floats, Ints, sample_rows
 from segment.base.page import Chart, Series
 from segment.clustering.hierarchy import leaf_order
 from segment.clustering.naming import MOST_CLUSTERS, MOST_LEAVES, MOST_TERMS, plain_name
@@ -151,9 +151,9 @@ def distribution(points: Points, numbers: Ints, term: int, column: Column) -> Ch
     low, high = np.quantile(values, [0.005, 0.995], method="nearest") if len(values) else (0, 0)
     values = values.clip(low, high)
     if len(centres := np.unique(values)) > _BINS:
-        step = (high - low) / _BINS
-        step = np.ceil(step) if are_counts(values - low) else step  # or some bins would hold more whole numbers
-        centres = np.arange(low, high + step / 2, step) + (step - 1) / 2 * are_counts(values - low)
+        whole = np.allclose(values, values.round())  # then each bin must hold as many whole numbers
+        step = np.ceil((high - low) / _BINS) if whole else (high - low) / _BINS
+        centres = np.arange(low, high + 0.5 if whole else high - step / 2, step) + (step - whole) / 2
     bins = np.searchsorted((centres[1:] + centres[:-1]) / 2, values)
 
     def shares(at: Ints) -> tuple[Floats, Floats]:

@@ -139,6 +139,7 @@ def _lines(axes: Axes, chart: Chart) -> None:
                 marker=_MARKERS[place % len(_MARKERS)],
                 alpha=0.25 if series.faint else 0.7,
                 linewidths=0,
+                clip_on=len(x) > 1,
                 **style,
             )
         elif series.form == "steps":

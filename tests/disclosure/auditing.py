@@ -53,7 +53,10 @@ class Audit:
             for node, label, text in document.boxes:
                 self.system.source = f"{ending}: node {node}, {label} {text}"
                 self._box(node, label, text)
-            if unknown := set(document.charts) - {*self.charts, *self.case.data.columns}:
+            if unknown := {name.removesuffix("%20by%20cluster") for name in document.charts} - {
+                *self.charts,
+                *self.case.data.columns,
+            }:
                 raise UnreadError(f"the charts {unknown}")
         return self.system
 

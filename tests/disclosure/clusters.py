@@ -13,9 +13,9 @@ from disclosure.solving import total
 from segment.render.text import as_text
 
 # These figures, criteria and remarks rest on the rows' joint values, which no reader has, or count no cases.
-_FIT = r"(?:BIC|Log-likelihood|Within-cluster sum of squares|Calinski-Harabasz|Davies-Bouldin|Cophenetic \w+): #"
+_FIT = r"(?:BIC|Silhouette|Log-likelihood|Within-cluster \D*|Calinski-Harabasz|Davies-Bouldin|Cophenetic \w+): #"
 _CRITERIA = """k chosen covariance converged parameters log_likelihood aic bic adjusted_bic caic icl entropy
-    screened change ratio_of_changes ratio_of_distances"""
+    screened change ratio_of_changes ratio_of_distances mixture_bic valley divided"""
 _OF_FITTING = [
     r"Items still related within the classes, by bivariate residual: .*",
     r"A residual well above 3\.84 \D*",
@@ -24,11 +24,13 @@ _OF_FITTING = [
     r"Set aside, since a cluster collapsed .*",
     r"G2 is # on \d+ degrees of freedom\.\D*",
     r"\D*entropy, which is 1 when \D*",
-    r"k was given\. \D*; or 1, if no split pays for itself\.\D*",
+    r"This partition is \D*: .* when halves of the cases were clustered again\.",
+    r"\D*, so k is 1\.",
+    r"Valleys divide \d+ clusters \D*",
     r"Some rows lie over \d+ standard deviations out \D*",
     r"A silhouette near 1 means well apart, and near 0 overlapping\.(\D*below 0.6 it does not hold\.)?",
 ]
-_VERDICT = r"There is \D*: the silhouette is #(?: and falls to # in a refit on a sample)?(?:, \D* #)?\.\D*"
+_VERDICT = r"There is \D*: between two groups the cases thin out by #, \D*"
 
 
 class ClusterAudit(Audit):
@@ -39,6 +41,8 @@ class ClusterAudit(Audit):
     titles |= {"Covariances": "covariances"}
     headings: ClassVar = {"variation_explained": "strength", "smallest": "smallest_class"}
     headings |= {"log-likelihood": "log_likelihood", "adj_bic": "adjusted_bic", "model": "covariance"}
+    headings |= {"all_cases": "overall", "of_all_cases": "overall_share", "95%_from": "low", "to": "high"}
+    headings |= {"mixture's_bic": "mixture_bic", "least_valley": "valley", "given": "chosen"}
     charts = ("heat", "importance", "selection", "dendrogram", "profile")
 
     def __init__(self, case):

@@ -8,7 +8,6 @@ import pytest
 from scipy.spatial.distance import squareform
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
-from sklearn.mixture import GaussianMixture
 
 import segment as sg
 from helpers import messy, real
@@ -114,21 +113,28 @@ def test_tolerance_zero_runs_every_iteration(method):
     assert sg.cluster(blobs(200)[0], method=method, k=4, starts=2, tolerance=0, max_iter=17).stats["iterations"] == 17
 
 
-@pytest.mark.parametrize("k", [1, 2, 5])
-def test_bic_finds_the_planted_k(k):
-    model = sg.cluster(blobs(600, 5, k, blanks=0.1)[0], method="kmeans", standardize=None)
+@pytest.mark.parametrize("k", [2, 5])
+def test_the_silhouette_finds_the_planted_k(k):
+    model = sg.cluster(blobs(600, 8, k, blanks=0.1)[0], method="kmeans")
     assert model.stats["k"] == k
     assert model.tables["selection"].filter("chosen")["k"].to_list() == [k]
 
 
-def test_the_selection_table_holds_the_mixtures_bic():
+def test_the_selection_table_holds_each_k_s_figures():
     data, _ = blobs(500, k=1)
     table = sg.cluster(data, method="kmeans", standardize=None, max_k=3).tables["selection"]
-    assert table["bic"][0] == pytest.approx(
-        GaussianMixture(covariance_type="spherical", reg_covar=0).fit(data.to_numpy()).bic(data.to_numpy())
-    )
     three = sg.cluster(data, method="kmeans", standardize=None, k=3).stats
-    assert table.row(2)[2:4] == pytest.approx((three["within_ss"] / 500, three["silhouette"]), rel=0.02)
+    expected = (three["within_ss"] / 500, three["silhouette"])
+    assert table.filter(k=3)["distortion", "silhouette"].row(0) == pytest.approx(expected)
+
+
+def test_k_is_chosen_on_a_sample_of_a_large_table_and_every_row_is_placed():
+    rng = np.random.default_rng(0)
+    model = sg.cluster(
+        pl.DataFrame(rng.normal(size=(30_000, 3)) + 9 * np.eye(3)[np.arange(30_000) % 3]), method="kmeans"
+    )
+    assert model.tables["clusters"]["n"].to_list() == [10_000] * 3
+    assert "sample of 10,000" in str(model.page().sheets)
 
 
 def test_sampled_starts_find_a_small_distant_cluster():
