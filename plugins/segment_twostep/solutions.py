@@ -16,7 +16,7 @@ from segment_twostep.settings import TwoStepSettings
 
 _BY_SPSS = "SPSS's rule chose k: where the ratio of distances is large, and the criterion still falls well."
 _BY_VALLEYS = "k is that of the best-fitting mixture in which the cases thin out between every two clusters."
-_LEAST_EXPLAINED = 2 / 3
+_LEAST_EXPLAINED = _DEEP = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -45,10 +45,11 @@ def solve(
     search, named = ValleySearch(rows, request, cut), settings.rule == "separated"
     spss = replace(spss, selection=replace(selection, valleys=search.table()))
     if found := search.best(divided=not (named and request.k)):
-        # A gap in a corner of the data is real, but would make a poor segmentation.
+        # A shallow valley in a corner of the data is real, but would make a poor segmentation.
         k = len(found.means)
         ours, theirs = (search.explained(each) for each in (found.place(search.values), cut(search.values, k)))
-        if named or ours >= _LEAST_EXPLAINED * theirs:
+        is_deep = search.table().filter(k=k)["valley"][0] > _DEEP
+        if named or is_deep or ours >= _LEAST_EXPLAINED * theirs:
             return Solution(k, "separated", _BY_VALLEYS, spss.selection, found)
         return replace(
             spss, reason=f"Valleys divide {k} clusters (rule='separated'), but they explain little. {_BY_SPSS}"

@@ -85,7 +85,7 @@ def _clearest_valley(cases: Points) -> Valley | None:
     A curved or skewed population is fitted ever better by more components, and chance leaves dips between them. So a
     valley must be plain, unless BIC stops at its mixture.
     """
-    fits, found = [fit for (fit,) in candidates(Embedding.of(cases), _KS)], []
+    fits, found = [min(each, key=lambda fit: fit.bic) for each in candidates(Embedding.of(cases), _KS)], []
     for fit in fits:
         if fit.bic < 0 and (pair := fit.dividing()) and (valley := fit.valleys[pair]).dips:
             stops = len(fit.means) < _KS[-2] and fit.bic == min(each.bic for each in fits)

@@ -14,7 +14,6 @@ from segment.clustering.valleys import Candidate, candidates
 from segment.registry.points import Points, Request
 
 _CASES = 3_000
-_SIGNIFICANT = 1.645  # standard errors: 5%, one-sided
 _DEEP = 2 / 3  # of the density on the lower side
 _PATIENCE = 3  # further components that may be tried in vain, or be spent on outliers
 _DONOR_GROUPS = 15
@@ -167,4 +166,6 @@ class ValleySearch:
 
 
 def _is_divided(fit: Candidate) -> bool:
-    return fit.bic < 0 and all(z > _SIGNIFICANT and floor < _DEEP for z, floor in fit.valleys.values())
+    """The bar is two standard errors in four dimensions. It rises with them, since the line is picked among more."""
+    bar = np.sqrt(3 + len(fit.x) / 4)
+    return fit.bic < 0 and all(z > bar and floor < _DEEP for z, floor in fit.valleys.values())

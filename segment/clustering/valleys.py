@@ -110,10 +110,38 @@ class Candidate:
 def candidates(
     embedding: Embedding, ks: range, starts: Callable[[int], Ints] | None = None
 ) -> Iterator[list[Candidate]]:
-    """For each k, EM from Ward's clusters and from any other `starts`."""
-    x = embedding.whitened()
+    """For each k, EM from Ward's clusters, from any other `starts`, and from the last best fit with a cluster split."""
+    x, best = embedding.whitened(), np.zeros(len(embedding.scores), int)
     for k, ward in zip(ks, ward_starts(embedding.scores, ks), strict=False):
-        yield [_refined(x, embedding.blur, labels) for labels in ([ward, starts(k)] if starts else [ward])]
+        labellings = [
+            ward,
+            *([starts(k)] if starts else []),
+            *([_split(x, embedding.blur, best)] if best.max() == k - 2 else []),
+        ]
+        fits = [_refined(x, embedding.blur, labels) for labels in labellings]
+        best = max(fits, key=lambda fit: fit.gain).labels
+        yield fits
+
+
+def _split(x: Floats, blur: Floats, labels: Ints) -> Ints:
+    """Halve the cluster that is most two-peaked, by the least kurtosis along any of its invariant coordinates.
+
+    Ward's method cuts along the widest spread, and so misses a gap that lies across correlated columns.
+    """
+    halves = []
+    for label in np.flatnonzero(np.bincount(labels) > 2 * len(x)):
+        own = x[:, rows := np.flatnonzero(labels == label)]
+        own = own - own.mean(1, keepdims=True)
+        own = np.linalg.solve(np.linalg.cholesky(own @ own.T / len(rows) + blur), own)
+        along = np.linalg.eigh(own * np.square(own).sum(0) @ own.T)[1].T @ own
+        squares = np.square(along)
+        # Blur has a normal's kurtosis, so only the excess of the rest counts.
+        excess = np.square(squares).mean(1) - 3 * np.square(squares.mean(1))
+        halves.append((excess.min() * np.sqrt(len(rows)), rows[along[excess.argmin()] > 0]))
+    found = labels.copy()
+    if halves:
+        found[min(halves, key=lambda half: half[0])[1]] = labels.max() + 1
+    return found
 
 
 def ward_starts(scores: Floats, ks: range) -> Iterator[Ints]:

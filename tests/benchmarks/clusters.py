@@ -28,8 +28,6 @@ TUNED = [
     ("openintro", "bdims", "sex", "^.*_(di|de|gi)$"),
     ("DAAG", "possum", "Pop", "hdlngth skullw totlngth taill footlgth earconch eye chest belly"),
     ("Stat2Data", "BlueJays", "KnownSex", "BillDepth BillWidth BillLength Head Mass Skull"),
-]
-UNTUNED = [
     ("sklearn", "wine", "target", "^column_.*$"),
     ("sklearn", "digits", "target", "^column_.*$"),
     ("heplots", "Pottery2", "Region", "Al Fe Mg Ca Na K Ti Mn Ba"),
@@ -40,6 +38,28 @@ UNTUNED = [
     ("carData", "Prestige", "type", "education income women prestige"),
     ("MASS", "fgl", "type", "RI Na Mg Al Si K Ca Ba Fe"),
     ("MASS", "crabs", "sp", "FL RW CL CW BD"),
+]
+UNTUNED = [
+    ("MASS", "cats", "Sex", "Bwt Hwt"),
+    ("MASS", "synth.tr", "yc", "xs ys"),
+    ("MASS", "Cushings", "Type", "Tetrahydrocortisone Pregnanetriol"),
+    ("MASS", "Cars93", "Type", "Price MPG.city EngineSize Horsepower Passengers Length Wheelbase Width Weight"),
+    ("MASS", "Pima.te", "type", "npreg glu bp skin bmi ped age"),
+    ("DAAG", "leafshape", "arch", "logwid logpet loglen"),
+    ("DAAG", "cuckoos", "species", "length breadth"),
+    ("datasets", "mtcars", "cyl", "mpg disp hp drat wt qsec"),
+    ("ISLR", "Auto", "cylinders", "mpg displacement horsepower weight acceleration"),
+    ("ISLR", "College", "Private", "Apps Accept Enroll F.Undergrad P.Undergrad Outstate S.F.Ratio perc.alumni Expend"),
+    ("modeldata", "scat", "Species", "Length Diameter Mass d13C d15N CN"),
+    ("modeldata", "two_class_dat", "Class", "A B"),
+    ("heplots", "FootHead", "group", "width circum front.back eye.top ear.top jaw"),
+    ("heplots", "Bees", "caste", "Iz Iy"),
+    ("heplots", "Oslo", "litho", "Cu Fe K Mg Mn P Zn"),
+    ("dslabs", "stars", "type", "magnitude temp"),
+    ("openintro", "starbucks", "type", "calories fat carb fiber protein"),
+    ("vcd", "Hitters", "Positions", "Putouts Assists Errors"),
+    ("Stat2Data", "Fitch", "Order", "Wt Skull Palate"),
+    ("mosaicData", "Weather", "city", "avg_temp avg_dewpt avg_humidity avg_hg avg_vis avg_wind"),
 ]
 
 
@@ -75,7 +95,7 @@ if __name__ == "__main__":
         found = [agreement(*each) for each in sets]
         for each, indices in zip(sets, found):
             row(each[1], *(f"{index:.2f}" for index in indices))
-        row(f"Mean of the ten {title}", *(f"{index:.2f}" for index in np.mean(found, 0)))
+        row(f"Mean of the {len(sets)} {title}", *(f"{index:.2f}" for index in np.mean(found, 0)))
     for name, make in ONE_GROUP.items():
         row(name, f"{outcomes(make)[0].mean():.0%}", "")
     for name, (k, make) in CLUSTERED.items():

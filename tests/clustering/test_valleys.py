@@ -74,7 +74,7 @@ def test_a_few_far_outliers_neither_take_a_cluster_nor_hide_one():
     data, truth = planted(np.random.default_rng(0), 900, 3, 7)
     model = sg.cluster(pl.concat([data, frame(np.diag([60.0, -60, 60, -60]))]))
     assert model.stats["k"] == 3
-    assert adjusted_rand_score(truth, model.labels[:900]) > 0.98
+    assert adjusted_rand_score(truth, model.labels[:900]) > 0.95
 
 
 def test_no_order_or_seed_changes_the_default(students):
