@@ -6,6 +6,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from pathlib import Path
 from threading import Barrier, Event
 
 import pytest
@@ -84,3 +85,21 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 )
 def test_a_forked_worker_works_or_names_spawn(before, result):
     assert result in subprocess.run([sys.executable, "-c", FORKING, before], capture_output=True, text=True).stdout
+
+
+@pytest.mark.parametrize("kept", [0, 0.5])
+@pytest.mark.parametrize("ending", ["nbi", "nbc"])
+def test_a_damaged_cache_of_compiled_code_is_rebuilt(ending, kept, tmp_path, monkeypatch):
+    (tmp_path / "loops.py").write_text("import segment as sg\n@sg.compiled()\ndef double(x):\n    return 2 * x\n")
+
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def load():
+        sys.modules.pop("loops", None)
+        double = __import__("loops").double
+        assert double(2) == 4
+        return double.stats
+
+    (file,) = Path(load().cache_path).glob(f"*.{ending}")
+    file.write_bytes(file.read_bytes()[: int(kept * file.stat().st_size)])
+    assert [sum(load().cache_hits.values()) for _ in range(2)] == [0, 1]

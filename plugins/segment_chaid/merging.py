@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 import segment as sg
 from segment.plugin import Flags, Floats, Ints
 
-_PAIRS_AT_ONCE = 1 << 14  # keeps temporaries in the processor's cache
+_CELLS_AT_ONCE = 1 << 15  # keeps temporaries in the processor's cache
+_PAIRS_HELD = 1 << 23
 
 
 class Merging:
     """A group is known by its first category. Of equally alike pairs, the first is merged.
 
-    Each group remembers its best partner among the later groups, so that a merge renews only a few rows of pairs,
-    and no matrix of all pairs is kept.
+    A matrix holds the similarity of each permitted pair, and each group its best partner among the later groups. So a
+    merge computes one row of pairs, and searches only the rows whose best partner has changed.
     """
 
     def __init__(
@@ -28,9 +29,7 @@ class Merging:
         self.cells = tables.cells.transpose(2, 0, 1).copy()
         self.alive = self.positions < tables.size[:, None]
         self.floater = np.where(tables.floating, tables.size - 1, -1)
-        self.best = np.full((count, height), -np.inf)
-        self.partner = np.zeros((count, height), np.intp)
-        self.small_only = False
+        self.slot, self.small_only = np.zeros(count, np.intp), False  # of each table, in the matrices
         if leaders is not None:
             self.regroup(np.arange(count), leaders)
 
@@ -55,22 +54,22 @@ class Merging:
         wanted = self.alive.sum(1) > fewest
         if small_only:
             wanted &= (self.alive & self.tables.task.too_small(self.cells)).any(1)
-        active = np.flatnonzero(wanted)
-        self.rescore(active)
-        while len(active):
-            first = self.best[active].argmax(1)
-            going = self.best[active, first] > above
-            active, first = active[going], first[going]
-            if not len(active):
-                break
-            second = self.partner[active, first]
-            self.join(active, first, second)
-            merged, going = (active, first), self.alive[active].sum(1) > fewest
-            active = active[going]
-            self._renew(active, first[going], second[going])
-            yield merged
-            if len(active) < len(merged[0]):  # whoever is listening may have split a group again
-                active = merged[0][self.alive[merged[0]].sum(1) > fewest]
+        waiting, height = np.flatnonzero(wanted), len(self.positions)
+        for start in range(0, len(waiting), most := max(1, _PAIRS_HELD // height**2)):
+            active = waiting[start : start + most]
+            self.slot[active], self.pairs = np.arange(len(active)), np.empty((len(active), height, height))
+            self.best, self.partner = np.empty((len(active), height)), np.empty((len(active), height), np.intp)
+            self.rescore(active)
+            while len(active):
+                first = self.best[slots := self.slot[active]].argmax(1)
+                going = self.best[slots, first] > above
+                if not len(active := active[going]):
+                    break
+                first, second = first[going], self.partner[slots, first][going]
+                self.join(active, first, second)
+                self._renew(active, first, second)
+                yield active, first
+                active = active[self.alive[active].sum(1) > fewest]  # whoever is listening may have split a group again
 
     def run(self, fewest: int, above: float = -np.inf, small_only: bool = False) -> None:
         for _ in self.steps(fewest, above, small_only):
@@ -80,81 +79,55 @@ class Merging:
         self.cells[:, tables, first] += self.cells[:, tables, second]
         self.cells[:, tables, second] = 0
         self.alive[tables, second] = False
-        self.best[tables, second] = -np.inf
         leaders = self.leaders[tables]
         self.leaders[tables] = np.where(leaders == second[:, None], first[:, None], leaders)
 
     def rescore(self, tables: Ints) -> None:
-        self.best[tables] = -np.inf
-        ordered = self.tables.ordered[tables]
-        for part in (tables[ordered], tables[~ordered]):
-            group, which = self.alive[part].T.nonzero()  # by group, so that each block can skip the earlier ones
-            self._score(part[which], group)
+        slots = self.slot[tables]
+        self.pairs[slots] = -np.inf
+        which, group = self.alive[tables].nonzero()
+        for start in range(0, len(which), step := max(1, _PAIRS_HELD // 32 // len(self.positions))):
+            table, own = tables[which[start : start + step]], group[start : start + step]
+            at, other = (self._permitted(table, own) & (self.positions > own[:, None])).nonzero()
+            self.pairs[self.slot[table[at]], own[at], other] = self._similarity(table[at], own[at], other)
+        self.best[slots], self.partner[slots] = self.pairs[slots].max(2), self.pairs[slots].argmax(2)
 
     def _renew(self, tables: Ints, first: Ints, second: Ints) -> None:
-        """After a merge, renew the groups whose best partner has changed, and offer the new group to earlier ones."""
-        partner, alive = self.partner[tables], self.alive[tables]
-        stale = alive & ((partner == first[:, None]) | (partner == second[:, None]))
-        stale[np.arange(len(tables)), first] = True
-        ordered = self.tables.ordered[tables]
-        if ordered.any():
-            # Where pairs are restricted, a neighbour may have had no permitted partner, or only the floating one.
-            before = np.where(alive & (self.positions < first[:, None]), self.positions, -1).max(1)
-            stale[np.flatnonzero(ordered & (before >= 0)), before[ordered & (before >= 0)]] = True
-            which, group = (stale & ordered[:, None]).nonzero()
-            self._score(tables[which], group)
-        if not ordered.all():
-            free, grown = tables[~ordered], first[~ordered, None]
-            similarity = np.where(alive[~ordered], self._similarity(free, grown[:, 0], 0), -np.inf)
-            # One row of pairs serves the new group itself, and the earlier groups that it is offered to.
-            later, each = np.where(self.positions > grown, similarity, -np.inf), np.arange(len(free))
-            similarity[self.positions >= grown] = -np.inf
-            best, partner, stale = self.best[free], partner[~ordered], stale[~ordered]
-            # No other pair was better than a group's best, so the new group takes its place if it is as good.
-            better = (similarity > best) | ((similarity == best) & (grown <= partner) & (best > -np.inf))
-            best, partner = np.maximum(best, similarity), np.where(better, grown, partner)
-            best[each, grown[:, 0]], partner[each, grown[:, 0]] = later.max(1), later.argmax(1)
-            self.best[free], self.partner[free] = best, partner
-            which, group = (stale & ~better & (self.positions != grown)).nonzero()
-            self._score(free[which], group)
+        slots, pairs = self.slot[tables], self.pairs
+        pairs[slots, :, second] = pairs[slots, second] = -np.inf
+        at, other = self._permitted(tables, first).nonzero()
+        similarity, grown = self._similarity(tables[at], first[at], other), first[at]
+        earlier = np.minimum(grown, other)
+        pairs[slots[at], earlier, np.maximum(grown, other)] = similarity
+        stale = (self.partner[slots] == first[:, None]) | (self.partner[slots] == second[:, None])
+        stale &= self.alive[tables]
+        stale[at, other] |= (other < grown) & (similarity >= self.best[slots[at], other])
+        each = np.arange(len(tables))
+        stale[each, first] = stale[each, second] = True
+        at, group = stale.nonzero()
+        rows = pairs[slots[at], group]
+        self.best[slots[at], group], self.partner[slots[at], group] = rows.max(1), rows.argmax(1)
 
-    def _score(self, tables: Ints, groups: Ints) -> None:
-        """Find the best later partner of these groups, whose tables are all ordered or all not."""
-        if not len(tables):
-            return
-        ordered = self.tables.ordered[tables[0]]
-        step = _PAIRS_AT_ONCE if ordered else max(1, _PAIRS_AT_ONCE // len(self.positions))
-        for start in range(0, len(tables), step):
-            table, group = tables[start : start + step], groups[start : start + step]
-            skipped = 0 if ordered else int(group.min())
-            later = self.alive[table, skipped:] & (self.positions[skipped:] > group[:, None])
-            if ordered:
-                similarity, partner = self._among_neighbours(table, group, later)
-            else:
-                similarity = np.where(later, self._similarity(table, group, skipped), -np.inf)
-                partner = similarity.argmax(1)
-                similarity, partner = similarity[np.arange(len(table)), partner], partner + skipped
-            self.best[table, group], self.partner[table, group] = similarity, partner
+    def _permitted(self, tables: Ints, groups: Ints) -> Flags:
+        """Each group's partners. In an order: its neighbours, and the missing values while those stand alone."""
+        positions, group = self.positions, groups[:, None]
+        others: Flags = self.alive[tables] & (positions != group)
+        if not (ordered := self.tables.ordered[tables, None]).any():
+            return others
+        rank, floater = self.alive[tables].cumsum(1), self.floater[tables, None]
+        near = np.abs(rank - rank[np.arange(len(tables)), groups, None]) == 1
+        return np.asarray(others & (near | (positions == floater) | (group == floater) | ~ordered))
 
-    def _among_neighbours(self, table: Ints, group: Ints, later: Flags) -> tuple[Floats, Ints]:
-        """An ordered group may join the next one, or the missing values while those stand alone."""
-        partner = later.argmax(1)
-        similarity = np.where(
-            later.any(1), self._pairs(self.cells[:, table, group], self.cells[:, table, partner]), -np.inf
+    def _similarity(self, tables: Ints, first: Ints, second: Ints) -> Floats:
+        cells, starts = self.cells.reshape(len(self.cells), -1), tables * len(self.positions)
+        too_small, step = self.tables.task.too_small, max(256, _CELLS_AT_ONCE // len(cells))
+
+        def of_block(start: int) -> Floats:
+            part = slice(start, start + step)
+            one, other = (cells.take(starts[part] + groups[part], axis=1) for groups in (first, second))
+            found = self.test.similarity(one, other)
+            return np.where(too_small(one) | too_small(other), found, -np.inf) if self.small_only else found
+
+        return np.concatenate(
+            [np.empty(0), *sg.in_parallel(of_block, range(0, len(tables), step), len(tables) * len(cells))]
         )
-        floater = self.floater[table]
-        free = (floater > group) & self.alive[table, floater]
-        if free.any():
-            other = np.where(free, self._pairs(self.cells[:, table, group], self.cells[:, table, floater]), -np.inf)
-            similarity, partner = np.maximum(similarity, other), np.where(other > similarity, floater, partner)
-        return similarity, partner
-
-    def _similarity(self, tables: Ints, groups: Ints, skipped: int) -> Floats:
-        return self._pairs(self.cells[:, tables, groups][:, :, None], self.cells[:, tables, skipped:])
-
-    def _pairs(self, first: Floats, second: Floats) -> Floats:
-        similarity = self.test.similarity(first, second)
-        if self.small_only:
-            too_small = self.tables.task.too_small
-            similarity[~(too_small(first) | too_small(second))] = -np.inf
-        return similarity

@@ -1,6 +1,9 @@
 """The best tree of at most so many leaves."""
 
 import math
+from dataclasses import replace
+
+import msgspec
 
 import segment as sg
 from segment.plugin import GrownTree, Growth, Subtrees
@@ -18,7 +21,11 @@ def grow(growth: Growth, settings: sg.Settings) -> GrownTree:
     rivals = [growth.greedy(depth)]
     if any(len(node.children) > 2 for node in rivals[0].nodes):  # wide splits spend leaves fast
         rivals.append(growth.greedy(depth, max_groups=2))
-    return min((best_subtree(rival, most) for rival in rivals), key=lambda tree: tree.deviance[tree.leaves].sum())
+    best = min((best_subtree(rival, most) for rival in rivals), key=lambda tree: tree.deviance[tree.leaves].sum())
+    if growth.max_depth is not None:
+        return best
+    limit = sg.Stop(f"deep enough for max_leaves {most}")  # the user set no depth
+    return replace(best, nodes=[msgspec.structs.replace(n, stop=limit) if n.depth == depth else n for n in best.nodes])
 
 
 def best_subtree(tree: GrownTree, most_leaves: int) -> GrownTree:

@@ -45,8 +45,11 @@ class Pearson(ChiSquare):
 
     def similarity(self, first: Floats, second: Floats) -> Floats:
         n, m, totals = first.sum(0), second.sum(0), first + second
-        statistic = ratio(ratio((first * m - second * n) ** 2, totals).sum(0), n * m)
-        return log_chi_square(statistic, (totals > 0).sum(0) - 1)
+        gaps, df = first * m, np.count_nonzero(totals, axis=0) - 1
+        gaps -= second * n
+        gaps *= gaps
+        gaps /= np.maximum(totals, 1e-300, out=totals)
+        return log_chi_square(ratio(gaps.sum(0), n * m), df)
 
 
 class TwoClassPearson(ChiSquare):

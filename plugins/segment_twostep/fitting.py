@@ -53,7 +53,7 @@ def twostep(points: sg.Points, request: sg.Request, settings: TwoStepSettings) -
         numbers[labels],
         state=state | {"numbers": numbers},
         stats=stats | {"rule": solution.rule},
-        figures={settings.criterion.upper(): f"{stats[settings.criterion]:,.2f}"},
+        figures={settings.criterion.upper(): f"{stats[settings.criterion]:,.2f}"} if solution.rule == "spss" else {},
         parts=lambda _: solution.selection.parts(settings.criterion, k, solution.rule, given=request.k is not None),
         notes=notes,
         settled={"rule": solution.rule, "subclusters": min(settings.subclusters, _SUBCLUSTERS_IN_REFITS)},

@@ -1,6 +1,10 @@
 """Compiling a plugin's hot loops. numba is imported only when a module that uses this is."""
 
-from collections.abc import Callable
+import pickletools
+from collections import deque
+from collections.abc import Callable, Iterable
+from io import BytesIO
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -36,8 +40,25 @@ def compiled(*, allocates: bool = False, inline: bool = False, **options: Any) -
         if inline:
             return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **options)(function))
         try:
-            return cast(Function, numba.njit(cache=True, **options)(function))
+            dispatcher = numba.njit(cache=True, **options)(function)
         except RuntimeError:  # neither the plugin's folder nor the user's cache can be written
             return cast(Function, numba.njit(**options)(function))
+        _remove_damaged(Path(dispatcher.stats.cache_path).glob(f"*.{function.__name__}-*.nb[ic]"))
+        return cast(Function, dispatcher)
 
     return decorate
+
+
+def _remove_damaged(files: Iterable[Path]) -> None:
+    """numba rebuilds a missing file, but fails on one that a crash cut short. Each is a run of pickles."""
+    for file in files:
+        try:
+            stream = BytesIO(content := file.read_bytes())
+            for _ in range(1 + (file.suffix == ".nbi")):
+                deque(pickletools.genops(stream), 0)
+            if stream.tell() < len(content):
+                raise ValueError(file)
+        except ValueError:
+            file.unlink(missing_ok=True)
+        except FileNotFoundError:  # another process has just removed it
+            pass

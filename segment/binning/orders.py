@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segment.base.errors import SegmentError
-from segment.base.wording import quoted
 from segment.binning.fitting import Binner, without
 from segment.binning.record import BinningOptions, Special
 from segment.columns.column import Column
-from segment.columns.divisions import Test, named_groups
+from segment.columns.divisions import Test, named_groups, refuse_scattered, stated_children
 from segment.columns.encoding import Feature, points_on
 from segment.io.values import as_list, label_of
 from segment.registry.configured import Configured, configure
@@ -85,34 +84,21 @@ def special_groups(column: Column, given: Any) -> tuple[Special, ...]:
 
 def stated_test(feature: Feature, cuts: Any, groups: Iterable[Any] | None, special: Iterable[Special]) -> Test:
     """Categories that no group lists form one more."""
-    column, codes = (
-        feature.column,
-        [int(code) for group in special for code in group.codes if feature.column.is_categorical],
-    )
-    if (cuts is None) == (groups is None) or (column.level, cuts is None) in (("nominal", False), ("continuous", True)):
-        way = {"nominal": "groups", "ordinal": "cuts or groups", "continuous": "cuts"}[column.level]
-        raise SegmentError(f"{column.name!r} is {column.level}, so its bins are set by {way}. Give just one of those.")
+    column, child = feature.column, stated_children(feature.column, cuts, groups)
     if not column.is_categorical:
         return Test(column.name, points_on(column, cuts))
-    child = np.full(len(column.categories), -1)
-    if cuts is not None:
-        child = np.searchsorted(sorted({column.code_of(cut) for cut in as_list(cuts)}), np.arange(len(child)))
-    for number, group in enumerate(as_list(groups) if groups is not None else ()):
-        for value in as_list(group):
-            if value is None or (code := column.code_of(value)) in codes:
-                raise SegmentError(
-                    f"Missing values and special codes of {column.name!r} keep their own bins. Leave {value!r} out."
-                )
-            if child[code] >= 0:
-                raise SegmentError(
-                    f"The groups of {column.name!r} name {quoted([label_of(value)])} twice. Name it once."
-                )
-            child[code] = number
+    codes = [int(code) for group in special for code in group.codes]
+    for code in (*codes, -1):
+        if groups is not None and child[code] >= 0:
+            value = [*column.categories, None][code]
+            raise SegmentError(
+                f"Missing values and special codes of {column.name!r} keep their own bins. Leave {value!r} out."
+            )
+    child = child[:-1]
     child[child < 0] = child.max() + 1
     ordinary = np.setdiff1d(np.arange(len(child)), codes)
     firsts = list(dict.fromkeys(child[ordinary].tolist()))
-    if column.level == "ordinal" and np.count_nonzero(np.diff(child[ordinary])) >= max(len(firsts), 1):
-        raise SegmentError(f"{column.name!r} is ordinal, so each group must hold neighbours. Or use cuts.")
+    refuse_scattered(column, child[ordinary])
     order = firsts if column.level == "ordinal" else sorted(firsts)
     child = np.array([order.index(number) if number in order else -1 for number in child.tolist()])
     return without(Test(column.name, groups=named_groups(column, child, max(len(order), 1))), feature, codes)

@@ -96,7 +96,7 @@ def _findings(view: BinTables) -> list[str]:
                 f"{ends.format(texts[low], labels[low], texts[high], labels[high])}."
             )
     cut = len(order) - sum(map(len, whole.values()))
-    summary = [f"{cut} of {counted(len(order), 'column')} were cut into bins."]
+    summary = [f"{cut} of {counted(len(order), 'column')} {'was' if cut == 1 else 'were'} cut into bins."]
     return [*found, " ".join(summary + [f"Left whole{why}: {listed(own, most=10)}." for why, own in whole.items()])]
 
 

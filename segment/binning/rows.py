@@ -13,15 +13,14 @@ from segment.binning.fitting import Binner, fitted
 from segment.binning.orders import prebins_of
 from segment.binning.record import BY_HAND, BinningRecord, ColumnBins
 from segment.columns.sample import Sample
-from segment.io.reading import Data, open_table, reading_again, refuse_others
+from segment.io.reading import OF_ONE_FILE, Data, open_table, reading_again, refuse_others
 from segment.io.table import with_rows
 from segment.outcomes.totals import Totals
 from segment.registry.configured import configure
 from segment.registry.contracts import Discretizer
 from segment.sources.drawing import conform_sample
+from segment.sources.folds import fold_count
 from segment.sources.memory_counting import MemoryCounter
-
-_FOLDS = 10
 
 
 def rows_of(record: BinningRecord, data: Data, reading: dict[str, Any]) -> tuple[Sample, list[str]]:
@@ -53,13 +52,11 @@ def trial_of(
 ) -> Trial:
     if test is None:
         refuse_others(reading)
-        if not isinstance(folds, int | np.integer | None):
-            raise SegmentError("folds must be a whole number. To validate on other rows, give them as test=.")
         sample, kept = training(), [bins.column.name for bins in record.columns if bins.method == BY_HAND]
         notes = [f"Each fold kept the bins of {listed(kept)}, which were set by hand with every row in view."] * bool(
             kept
         )
-        return Trial(sample, int(min(_FOLDS, max(2, sample.cases))) if folds is None else folds or -1, notes, [])
+        return Trial(sample, fold_count(sample, folds), notes, [])
     if folds is not None:
         raise SegmentError("Give either folds= or test=, not both.")
     sample, notes = rows_of(record, test, reading)
@@ -69,12 +66,13 @@ def trial_of(
     return Trial(sample, 0, notes, [caution] * are_training_rows(record, sample))
 
 
+def as_in_training(record: BinningRecord, data: Data) -> Sample:
+    """Read from the same sheet, header row and sample."""
+    return rows_of(record, data, {name: getattr(record.reading, name) for name in OF_ONE_FILE})[0]
+
+
 def training_rows(record: BinningRecord, data: Data) -> Sample:
-    sample, _ = rows_of(
-        record,
-        data,
-        {"sheet": record.reading.sheet, "header_row": record.reading.header_row, "sample": record.reading.sample},
-    )
+    sample = as_in_training(record, data)
     if not are_training_rows(record, sample):
         raise SegmentError("The bins were not fitted on these rows. Give their training data.")
     return sample

@@ -1,10 +1,12 @@
 """Commands on points: clusters, peers and distances."""
 
+from segment.base.page import Page
 from segment.cli.arguments import Command, Given, Parser, add_methods, add_settings, take
 from segment.cli.fitting import add_data, add_method, fit_and_deliver
 from segment.clustering.model import Clustering
 from segment.clustering.verb import ClusterOptions, cluster
 from segment.models.model import Model
+from segment.models.result import Result
 from segment.proximity.peer_search import PeerOptions, peers
 from segment.proximity.preparing import SpaceOptions
 from segment.proximity.verbs import distances
@@ -21,7 +23,7 @@ def _declare_cluster(parser: Parser) -> None:
     add_data(parser, "columns", "The columns to cluster by. Default: all that are usable.")
     parser.names("covariates", "Columns that predict the class, for latent_class.")
     parser.names("compare", "Also test these other columns across the clusters.")
-    parser.flag("explain", "Also print a tree that turns the clusters into rules.", action="store_true")
+    parser.flag("explain", "Also print rules that tell the clusters apart.", action="store_true")
     parser.flag("solutions", "Also set these numbers of clusters side by side.", type=int, nargs="+", metavar="K")
     parser.flag("cophenetic", "Also give a hierarchy's cophenetic correlation.", action="store_true")
     parser.flag("draw", "Draw a hierarchy's dendrogram: .svg, .png, .pdf or .dot.", metavar="PATH")
@@ -31,13 +33,18 @@ def _declare_cluster(parser: Parser) -> None:
 
 def _cluster(given: Given) -> None:
     extras = take(given, "compare", "explain", "cophenetic", "solutions")
+    masked = given.get("min_cell")  # then the table of rules is withheld, but their tree can be masked
 
     def then(model: Clustering) -> list[Model]:
         if "cophenetic" in extras:
             model._record.notes.append(f"The cophenetic correlation is {model.cophenetic():.3f}.")
         compared: list[Model] = [model.compare(extras["compare"])] if "compare" in extras else []
         compared += [model.solutions(extras["solutions"])] if "solutions" in extras else []
-        return compared + ([model.explain()] if "explain" in extras else [])
+        if "explain" in extras:
+            tree, rules = model.explain(), model._record.rules
+            assert rules is not None
+            compared.append(tree if masked else Result.of(Page("Rules", parts=[rules["sheet"]]), {}))
+        return compared
 
     fit_and_deliver(cluster, given, then)
 

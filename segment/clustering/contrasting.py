@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from segment.base.contents import Contents
+from segment.base.errors import SegmentError
 from segment.base.keywords import Names
 from segment.base.page import Chart, Page, Sheet, headings_for
-from segment.base.wording import figure, format_p, listed, percent
+from segment.base.wording import figure, format_p, percent
 from segment.base.words import Words, retitled, with_labels
 from segment.clustering.masking import masked_profile
 from segment.clustering.profile_charts import by_cluster
@@ -27,12 +28,14 @@ _MOST_DESCRIBED = 5
 
 
 def contrast_of(record: ClusteringRecord, training: Training, columns: Names, levels: dict[str, Any]) -> Contents:
+    if record.k < 2:
+        raise SegmentError("There are no two clusters to compare. Give k, or use another method or other settings.")
     table = training.table.take(np.flatnonzero(record.fit["labels"] >= 0))
     roles = declare(table, columns=columns, **level_keywords(levels), **levels)
     sample, omissions = draw_sample(table, roles, keep_blank_rows=True)
     frequency, method, notes, own = training.prepared.sample.frequency, record.clusterer(), omissions.notes(), []
-    if used := [column.title for column in record.space.columns if column.name in sample.columns]:
-        notes.append(f"{listed(used)} helped to form the clusters, so a test of it means nothing.")
+    if record.sizes[0]:
+        notes.append("The cases in no cluster were left out of the comparison.")
     if method.method.compare and record.fit["soft"]:
         probabilities = assigned(record, training.prepared.points, training.covariates)[:, np.argsort(record.numbers)]
         outside = learn_space(sample.features, "mixed", None).points(sample.features, frequency)
@@ -42,6 +45,8 @@ def contrast_of(record: ClusteringRecord, training: Training, columns: Names, le
         "titles": {name: column.label for name, column in sample.columns.items() if column.label},
         "values": {name: column.labels for name, column in sample.columns.items() if column.labels},
         "clusters": record.titles,
+        "own_columns": [column.name for column in record.space.columns],
+        "dates": {name: column.is_temporal for name, column in sample.columns.items()},
     }
     return Contents(profile=profile, tests=tests, own=own, sizes=record.listed_sizes, notes=notes, **words)
 
@@ -50,7 +55,7 @@ def joined(earlier: Contents, later: Contents) -> Contents:
     """A column that was compared again has its later figures."""
     kept = ~pl.col("column").is_in(later["tests"]["column"].to_list())
     frames = {name: pl.concat([earlier[name].filter(kept), later[name]]) for name in ("profile", "tests")}
-    words = {name: earlier[name] | later[name] for name in ("titles", "values")}
+    words = {name: earlier[name] | later[name] for name in ("titles", "values", "dates")}
     return Contents(**later.items | frames | words | {"notes": list(dict.fromkeys(earlier["notes"] + later["notes"]))})
 
 
@@ -82,7 +87,9 @@ def contrast_page(found: Contents, names: dict[str, str], min_cell: float) -> Pa
     for test in shown.tests.drop_nulls("strength").head(_MOST_DESCRIBED).iter_rows(named=True):
         name, title = test["column"], words.titles.get(test["column"], test["column"])
         findings.append(_finding(test | {"column": title}))
-        if (rows := shown.profile.filter(column=name)).height:
+        if name in found["own_columns"]:
+            findings[-1] = f"{title} helped to form the clusters, so a test of it means nothing."
+        elif (rows := shown.profile.filter(column=name)).height and not found["dates"][name]:
             charts.append(retitled(by_cluster(rows, name, title, words.values.get(name, {})), names))
             findings[-1] += _extremes(charts[-1]) if test["p"] <= 0.05 and test["exact"] else ""
     profile = shown.worded().drop("effect").sort("column", maintain_order=True)

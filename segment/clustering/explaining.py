@@ -10,7 +10,7 @@ from segment.base.page import Sheet
 from segment.base.wording import percent
 from segment.clustering.record import ClusteringRecord
 from segment.clustering.scoring import labels_of
-from segment.io.table import Table
+from segment.io.table import Reading, Table
 from segment.trees.model import Tree
 from segment.trees.verb import tree
 
@@ -35,9 +35,16 @@ def rules_tree(record: ClusteringRecord, table: Table, settings: dict[str, Any])
         "intervals": 20,
         "frequency": record.roles.frequency,
     }
-    labelled = replace(table, frame=table.frame.with_columns(labels_of(record).alias(target)))
+    labelled = replace(
+        table,
+        frame=table.frame.with_columns(labels_of(record).alias(target)),
+        readings=table.readings | {target: Reading(labels={str(n): name for n, name in record.names.items()})},
+    )
     defaults["predictors"] = [column.name for column in record.space.columns]
-    return tree(labelled, target, **levels | defaults | settings)
+    rules = tree(labelled, target, **levels | defaults | settings)
+    remarks = rules._record.omissions.remarks
+    remarks[:] = [note for note in remarks if note.kind != "leak"]  # the columns are meant to give the cluster away
+    return rules
 
 
 def rules_sheet(rules: Tree) -> Sheet:
@@ -50,4 +57,4 @@ def rules_sheet(rules: Tree) -> Sheet:
     headings = {"cluster": "Cluster", "rule": "Who", "n": "Cases", "right": "In that cluster"}
     frame = frame.sort("cluster", "n", descending=[False, True], maintain_order=True)
     # Beside the profiles, the rules' counts could give any count away.
-    return Sheet("rules", "Rules for the clusters", frame, about, ["right"], headings).resting_on([1])
+    return Sheet("rules", "Rules for the clusters", frame, about, ["right"], headings, printed=True).resting_on([1])

@@ -27,7 +27,9 @@ def chart_makers(record: ClusteringRecord, held: Training | None, min_cell: floa
         found["dendrogram"] = partial(dendrogram, linkage, record.fit["leaf_numbers"], names, min_cell)
     points = held.prepared.points if held and not min_cell else None
     if points:
-        makers = [row_charts.scatter, row_charts.parallel, row_charts.andrews] if record.has_columns else []
+        if record.has_columns:
+            found["scatter"] = partial(row_charts.scatter, points, numbers, record.space.columns)
+        makers = [row_charts.parallel, row_charts.andrews] if record.has_columns else []
         makers += [row_charts.silhouette] if record.k > 1 else []
         found |= {make.__name__: partial(make, points, numbers) for make in makers}
         if "dendrogram" in found:
@@ -42,8 +44,10 @@ def chart_makers(record: ClusteringRecord, held: Training | None, min_cell: floa
         for column in (columns[name] for name in shown.tests["column"] if name in present):
             if points and not column.is_categorical:
                 make = partial(row_charts.distribution, points, numbers, points.columns.index(column.name), column)
-            else:
+            elif column.is_categorical or not column.is_temporal:
                 make = partial(_by_cluster, shown.profile, column)
+            else:
+                continue  # a mean date is no bar
             found[f"{column.name} by cluster"] = make
     titles = {column.name: column.title for column in columns.values()} | record.titles
     return {name: partial(lambda make: retitled(make(), titles), make) for name, make in found.items()}

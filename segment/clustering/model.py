@@ -26,7 +26,7 @@ from segment.clustering.quality import assess
 from segment.clustering.record import ClusteringRecord, NearestCentre
 from segment.clustering.scoring import labels_of, score, with_names
 from segment.clustering.solutions import side_by_side
-from segment.clustering.stability import stability_of, stability_word
+from segment.clustering.stability import RESAMPLES, stability_of, stability_word
 from segment.clustering.training import Training, row_names, training_of
 from segment.columns.column import Column
 from segment.export.exporting import select
@@ -200,7 +200,7 @@ class Clustering(Model):
         """For exporters: the rule by which a clustering by centres places a row."""
         return self._record.nearest_centre()
 
-    def stability(self, resamples: int = 20, *, data: Data = None) -> pl.DataFrame:
+    def stability(self, resamples: int = RESAMPLES, *, data: Data = None) -> pl.DataFrame:
         """Each cluster's mean Jaccard overlap with its best match when half the rows are clustered again."""
         if not isinstance(resamples, int) or not 1 <= resamples <= 10_000:
             raise SegmentError(f"resamples must be from 1 to 10,000, not {resamples!r}.")

@@ -42,11 +42,17 @@ def clusters_table(record: ClusteringRecord, shown: Shown, min_cell: float = 0) 
         frame = frame.hstack(frame_of(stability=jaccard[order]))
     if record.has_columns:
         shares = ranges_of(sizes[:, None], min_cell).middle()[: record.k, 0] / sizes.sum()
-        traits = traits_of(shown.profile, {column.name: column for column in record.space.columns}, shares)
+        traits = traits_of(
+            shown.profile, {column.name: column for column in record.space.columns}, shares * sizes.sum(), shares
+        )
         plain = "no trait that can be shown" if shown.coarse else "near the average in every column"
         words = ["" if size < min_cell else each or plain for each, size in zip(traits, sizes, strict=False)]
         frame = frame.hstack(frame_of(description=[*words, "noise: in no cluster"][: len(order)]))
     return frame
+
+
+def _what(record: ClusteringRecord) -> str:
+    return "column" if record.options.between == "columns" else "case"
 
 
 def _verdict(record: ClusteringRecord) -> list[str]:
@@ -57,14 +63,13 @@ def _verdict(record: ClusteringRecord) -> list[str]:
     if quality.verdict.startswith("no") and record.k > 1:
         findings[0] += " The groups below may be mere slices, which can still be useful."
     elif not quality.verdict.startswith("no") and record.k < 2:
-        findings[0] += " This method found none; give k, or try twostep or mixture."
+        findings[0] += " This method did not part them; try another, or other settings."
     if record.stability and record.k > 1:
         frame = record.stability["frame"]
         weak = [record.segments[number] for number in frame.filter(pl.col("jaccard").fill_null(0) < HOLDS)["cluster"]]
-        grounds = f"{listed(weak, most=6)} did not come back" if weak else "every cluster came back"
-        findings.append(
-            f"This partition is {stability_word(frame)}: {grounds} when halves of the cases were clustered again."
-        )
+        grounds = f"{listed(weak, most=6)} did not reliably come back" if weak else "every cluster came back"
+        when = f"when halves of the {_what(record)}s were clustered again"
+        findings.append(f"This partition is {stability_word(frame)}: {grounds} {when}.")
     return findings
 
 
@@ -135,7 +140,9 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], names: list[str] 
     if "stability" in frame:
         about += " Stability is a cluster's mean overlap with its match in resamples: below 0.6 it does not hold."
     headings = (
-        {name: name.title() for name in frame.columns} | {"n": "Cases"} | ({"segment": "Name"} if record.names else {})
+        {name: name.title() for name in frame.columns}
+        | {"n": f"{_what(record).title()}s"}
+        | ({"segment": "Name"} if record.names else {})
     )
     parts: list[Sheet | Chart] = [
         Sheet("clusters", "Clusters", frame, about, ["share"], headings, printed=True, counts=["n"])
@@ -170,7 +177,7 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], names: list[str] 
     }
     settings |= {"weights": record.options.weights} | record.settings | record.measure_settings
     fit = {label: figure(stats[name]) for name, label in _FIGURES.items() if stats.get(name) is not None}
-    what = "column" if record.options.between == "columns" else "case"
+    what = _what(record)
     return Page(
         f"{record.title}{f' ({link} linkage)' if (link := stats.get('linkage')) else ''}: "
         f"{counted(record.k, 'cluster')}",

@@ -67,7 +67,8 @@ def by_cluster(rows: pl.DataFrame, name: str, title: str, labels: Mapping[str, s
             )
             for (n,), own in shown.group_by("cluster", maintain_order=True)
         ]
-        return replace(chart, series=series)
+        about = f"The {_MOST_CATEGORIES} commonest categories." * (common.height > _MOST_CATEGORIES)
+        return replace(chart, series=series, about=about)
     category, overall = common.select("category", "overall").row(-1)
     own = rows if category is None else rows.filter(category=category)
     if category is None:

@@ -103,8 +103,12 @@ def of_counts(
     return rows, {"column": name, "test": "chi-square", "strength": strength, "statistic": statistic, "df": df, "p": p}
 
 
-def traits_of(profile: pl.DataFrame, columns: dict[str, Column], shares: Floats) -> list[str]:
+def traits_of(profile: pl.DataFrame, columns: dict[str, Column], sizes: Floats, shares: Floats) -> list[str]:
     """For each cluster, the few columns in which it stands out most from the others, if any."""
+    # A share of the few who answered would pass for a share of the cluster.
+    profile = profile.filter(
+        2 * pl.col("n").sum().over("cluster", "column") >= pl.Series(sizes).gather(profile["cluster"] - 1)
+    )
     others = pl.lit(pl.Series(np.maximum(1 - shares, 0.05)).gather(profile["cluster"] - 1))
     # What a cluster has reads better than what it lacks, so a lack must be the stronger by a clear margin.
     lacking = pl.col("category").is_not_null() & (pl.col("effect") < 0)

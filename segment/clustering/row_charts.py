@@ -51,12 +51,18 @@ def _standard(points: Points) -> tuple[Floats, list[str]]:
     return np.asarray(((table - table.mean(0)) / table.std(0)).filled(0)), names
 
 
-def scatter(points: Points, numbers: Ints) -> Chart:
+def _date_ticks(column: Column, low: float, high: float) -> list[tuple[float, str]]:
+    return [(at, column.spell(round(at))) for at in np.linspace(low, high, 4).tolist() if column.is_temporal]
+
+
+def scatter(points: Points, numbers: Ints, columns: Sequence[Column]) -> Chart:
     rows = sample_rows(len(points), 1_500, 0)
     values, names = _standard(points.take(rows))
-    about = ""
+    about, ticks = "", {}
     if values.shape[1] == 2 and points.continuous.all():
         values = points.values[rows] * points.spread + points.centre
+        for axis, column, own in zip(("x_ticks", "y_ticks"), columns, values.T, strict=False):
+            ticks[axis] = _date_ticks(column, np.nanmin(own), np.nanmax(own))
     elif values.shape[1] > 2:
         turned, sizes, _ = np.linalg.svd(values, full_matrices=False)
         values, names = turned[:, :2] * sizes[:2], ["First principal component", "Second principal component"]
@@ -64,7 +70,7 @@ def scatter(points: Points, numbers: Ints) -> Chart:
     values = np.column_stack([values, numbers[rows], numbers[rows]])
     x_label, y_label, *_ = *names, "Cluster", "Cluster"
     series = _by_cluster(numbers[rows], lambda at: (values[at, 0], values[at, 1]))
-    return Chart("scatter", "Map of the rows", "points", series, x_label, y_label, about, rows=True)
+    return Chart("scatter", "Map of the rows", "points", series, x_label, y_label, about, rows=True, **ticks)  # type: ignore[arg-type]
 
 
 def _curves(points: Points, numbers: Ints, x: Floats, basis: Callable[[int], Floats]) -> tuple[list[Series], list[str]]:
@@ -159,7 +165,7 @@ def distribution(points: Points, numbers: Ints, term: int, column: Column) -> Ch
     def shares(at: Ints) -> tuple[Floats, Floats]:
         return centres, np.bincount(bins[at], cases[at], len(centres)) / cases[at].sum()
 
-    ticks = [(at, column.spell(round(at))) for at in np.linspace(low, high, 4).tolist() if column.is_temporal]
+    ticks = _date_ticks(column, low, high)
     series = _by_cluster(numbers[rows], shares)
     title, y_label = f"{column.title} by cluster", "Share of the cluster"
     return Chart(

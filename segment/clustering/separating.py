@@ -118,13 +118,16 @@ class ValleySearch:
     def best(self, divided: bool = True) -> Discriminant | None:
         """The least BIC among those that are divided.
 
-        If none is, a mixture at which BIC stops falling will do, so long as the density dips between its clusters.
+        If none is, a mixture at which BIC stops falling will do, if every two clusters make two peaks.
         Failing that, and only without `divided`, any will.
         """
         fits = [fit for fit in self._tried if self._k in (None, len(fit.clusters))]
         found = [fit for fit in fits if _is_divided(fit)]
         found += [
-            fit for fit in fits if fit.bic == self._stopped_at and all(each.dips for each in fit.valleys.values())
+            fit
+            for fit in fits
+            if fit.bic == self._stopped_at
+            and all(valley.dips and fit.beats_plateau(*pair) for pair, valley in fit.valleys.items())
         ]
         found += [] if divided else fits
         return self._discriminant(found[0]) if found else None

@@ -16,7 +16,7 @@ from segment.clustering.centres import cross_table
 from segment.clustering.profiles import describe, traits_of
 from segment.clustering.record import ClusteringRecord
 from segment.clustering.running import mean_width, numbering, run
-from segment.clustering.stability import stability_of
+from segment.clustering.stability import RESAMPLES, stability_of
 from segment.clustering.training import Training
 from segment.registry.configured import configure
 from segment.registry.point_contracts import Clusterer
@@ -24,7 +24,6 @@ from segment.registry.points import Request
 
 _MOST_SOLUTIONS = 30
 _SILHOUETTE_ROWS = 3_000
-_RESAMPLES = 10
 
 
 def side_by_side(record: ClusteringRecord, training: Training, ks: Iterable[int]) -> Page:
@@ -38,7 +37,7 @@ def side_by_side(record: ClusteringRecord, training: Training, ks: Iterable[int]
         labels = numbering(outcome.labels, outcome.k, points)[outcome.labels] - 1
         own, explained = _described(record, training, labels, outcome.k, before)
         refitting = configure(Clusterer, record.method, record.settings | dict(outcome.clusters.settled))
-        overlaps = stability_of(refitting, points, labels, outcome.k, request, _RESAMPLES)["jaccard"]
+        overlaps = stability_of(refitting, points, labels, outcome.k, request, RESAMPLES)["jaccard"]
         width = mean_width(points, labels, _SILHOUETTE_ROWS, record.seed)
         figures = {
             "explained": explained,
@@ -83,7 +82,7 @@ def _described(
     sizes = table.sum(1)[1:]
     profile, tests = describe(sample.features if record.has_columns else [], labels, k, frequency)
     shares, parents = sizes / table.sum(), [None] * k if before is None else table.argmax(1)[1:]
-    traits = traits_of(profile.with_columns(exact=pl.lit(True)), sample.columns, shares)
+    traits = traits_of(profile.with_columns(exact=pl.lit(True)), sample.columns, sizes, shares)
     frame = frame_of(cluster=range(1, k + 1), n=whole_counts("n", sizes), share=shares)
     return frame.with_columns(parent=pl.Series(parents, dtype=pl.Int64), description=pl.Series(traits)), tests[
         "strength"

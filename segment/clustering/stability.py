@@ -15,7 +15,9 @@ from segment.registry.configured import Configured
 from segment.registry.point_contracts import Clusterer
 from segment.registry.points import Points, Request
 
+RESAMPLES = 20
 _RESAMPLED_ROWS = 2_000
+_LEAST_CASES = 5  # fewer come back by chance
 STABLE, HOLDS = 0.75, 0.6  # Hennig's marks for the mean overlap
 
 
@@ -23,6 +25,7 @@ def stability_of(
     method: Configured[Clusterer], points: Points, labels: Ints, k: int, request: Request, resamples: int
 ) -> pl.DataFrame:
     found = np.ma.masked_invalid(_resampled_jaccard(method, points, labels, k, request, resamples))
+    found[:, np.bincount(labels + 1, points.frequency, k + 1)[1:] < _LEAST_CASES] = np.ma.masked
     return frame_of(
         cluster=range(1, k + 1), jaccard=found.mean(0).filled(np.nan), dissolved=(found <= 0.5).mean(0).filled(np.nan)
     )

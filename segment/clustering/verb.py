@@ -5,7 +5,7 @@ from typing import Annotated, Any, Unpack
 import msgspec
 import numpy as np
 
-from segment.base.arrays import sample_rows
+from segment.base.arrays import are_counts, sample_rows
 from segment.base.contents import Contents
 from segment.base.errors import SegmentError
 from segment.base.keywords import Names, SpaceKeywords, stated, verb
@@ -18,6 +18,7 @@ from segment.clustering.training import Training
 from segment.columns.roles import Roles, declare, level_keywords, resolve_names
 from segment.io.reading import Data, load_table, read_options
 from segment.io.table import ReadOptions, Table
+from segment.io.values import numbers_of
 from segment.models.model import Model
 from segment.proximity.preparing import Prepared, measure_settings, prepare, side_points, space_options
 from segment.registry.configured import configure
@@ -119,6 +120,10 @@ def cluster(
     label, predictors = None if label is None else table.resolve(label), resolve_names(table, covariates)
     roles = declare(table, columns=columns, **levels)
     roles = msgspec.structs.replace(roles, exclude=(*roles.exclude, *predictors))
+    weighted = roles.frequency is not None and not are_counts(
+        numbers_of(table.frame[roles.frequency].cast(float, strict=False))
+    )
+    roles = msgspec.structs.replace(roles, survey=weighted)
     used, complete = _with_covariates(table, roles, predictors)
     prepared = prepare(used, roles, options, kind.takes, of_measure, label=label, method=kind.name)
     rows = (
@@ -153,6 +158,8 @@ def cluster(
     if complete is not None:
         omissions.rows["a covariate missing"] = table.frame.height - len(complete)
     notes = [*clusters.notes, *prepared.notes, *(_cautions(points) if by_rows and points.table is None else ())]
+    if weighted:
+        notes.append(f"{roles.frequency} holds fractions, so it was taken as a weight, and scaled to one case a row.")
     if kind.saves_rows or "rows" in fit:
         notes.append("To place new rows, a saved copy of this model holds training rows' values, without identifiers.")
     if outcome.first_copy is not None and (blank := int((outcome.first_copy < 0).sum())):

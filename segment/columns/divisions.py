@@ -4,13 +4,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from segment.base.arrays import Array, Ints, code_type, interval_of, looked_up
+from segment.base.errors import SegmentError
 from segment.base.wording import counted, exact, listed
 from segment.columns.column import Column
+from segment.io.values import as_list
 
 
 class Test(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -205,3 +208,27 @@ def in_order_of_appearance(groups: Sequence[int] | Ints) -> Ints:
     """The same grouping, numbered from 0 by first appearance."""
     numbers: dict[int, int] = {}
     return np.array([numbers.setdefault(group, len(numbers)) for group in np.asarray(groups).tolist()])
+
+
+def stated_children(column: Column, cuts: Any, groups: Any) -> Ints:
+    """From a user's cuts or groups: the child of each category and then of missing, or -1 if it is not listed."""
+    if (groups is None) == (cuts is None) or (column.level, cuts is None) in (("nominal", False), ("continuous", True)):
+        way = {"nominal": "groups=", "ordinal": "cuts= or groups=", "continuous": "cuts="}[column.level]
+        raise SegmentError(f"{column.name!r} is {column.level}, so divide it with {way}, and with just one.")
+    size = len(column.categories)
+    child = np.full(size + 1, -1)
+    if cuts is not None and column.is_categorical:
+        child[:size] = np.searchsorted(sorted({column.code_of(cut) for cut in as_list(cuts)}), np.arange(size))
+    for number, group in enumerate(() if groups is None else as_list(groups)):
+        for code in (size if value is None else column.code_of(value) for value in as_list(group)):
+            if child[code] >= 0:
+                raise SegmentError(
+                    f"The groups of {column.name!r} name {[*column.categories, None][code]!r} twice. Name it once."
+                )
+            child[code] = number
+    return child
+
+
+def refuse_scattered(column: Column, child: Ints) -> None:
+    if column.level == "ordinal" and np.count_nonzero(np.diff(child)) >= max(1, len(set(child))):
+        raise SegmentError(f"{column.name!r} is ordinal, so each group must hold neighbours. Or use cuts=.")

@@ -74,6 +74,15 @@ class Sample:
         return float(len(self) if self.frequency is None else self.frequency.sum())
 
     @property
+    def frequencies(self) -> Floats:
+        return np.ones(len(self)) if self.frequency is None else self.frequency
+
+    @property
+    def weights(self) -> Floats:
+        """What each row counts for: its frequency times its weight."""
+        return self.frequencies if self.weight is None else self.frequencies * self.weight
+
+    @property
     def columns(self) -> dict[str, Column]:
         """The predictors, by name."""
         return {feature.column.name: feature.column for feature in self.features}

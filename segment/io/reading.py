@@ -35,6 +35,7 @@ _ARROW = ("arrow", "feather", "ipc")
 _SIGNATURES = {b"PAR1": "parquet", b"ARROW1": "arrow", b"$FL2": "sav", b"$FL3": "sav", b"<stata_dta>": "dta"}
 _SIGNATURES |= {b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xls", b"\x1f\x8b": "gz", b'{"': "jsonl"}
 MOST_TEXT_BYTES = 8 << 30
+OF_ONE_FILE = ("sheet", "header_row", "sample")  # options that do not carry over to another
 
 
 @verb
@@ -223,6 +224,5 @@ def _read_binary(source: Path | bytes, name: str, form: str, options: ReadOption
 
 def reading_again(trained: ReadOptions, reading: dict[str, Any]) -> ReadOptions:
     """How training was read, as far as that holds for another file, and then what the user says."""
-    of_one_file = ("sheet", "header_row", "sample")
-    kept = {key: value for key, value in msgspec.to_builtins(trained).items() if key not in of_one_file}
+    kept = {key: value for key, value in msgspec.to_builtins(trained).items() if key not in OF_ONE_FILE}
     return checked_reading(kept | {key: value for key, value in reading.items() if value is not None})

@@ -24,6 +24,8 @@ from segment.registry.points import Encoding, Points
 from segment.registry.settings import Settings, about, declared, taken
 from segment.sources.drawing import draw_sample
 
+_FEW_ROWS = 20
+
 
 class SpaceOptions(Settings, frozen=True):
     measure: Annotated[
@@ -88,7 +90,9 @@ def prepare(
         roles = msgspec.structs.replace(roles, columns=tuple(n for n in table.frame.columns if n != roles.frequency))
 
     def level_of(series: pl.Series) -> Level | SetAside:
-        level = level_rule(encoding)(series)
+        level, unnamed = level_rule(encoding)(series), roles.columns is None and roles.frequency is None
+        if unnamed and series.dtype == pl.String and _FEW_ROWS > len(series) == series.n_unique() > 4:
+            return SetAside(series.name, "identifier")  # too few rows for the reader to be sure, but no use here
         unasked = text_is_optional and encoding == "numbers" and roles.columns is None
         return (
             SetAside(series.name, "not numbers")
@@ -98,6 +102,8 @@ def prepare(
 
     sample, omissions = draw_sample(table, roles, level_of=level_of, keep_blank_rows=keep_blank_rows)
     omissions = msgspec.structs.replace(omissions, columns=[item for item in omissions.columns if item.column != label])
+    if roles.survey and sample.frequency is not None:
+        sample = replace(sample, frequency=sample.frequency / sample.frequency.mean())
     if not sample.features:
         raise SegmentError(f"{table.name} has no usable column. {' '.join(omissions.notes())} Name the columns to use.")
     text = [feature.column.name for feature in sample.features if not is_number(feature.column)]

@@ -32,6 +32,11 @@ def charts_of(page: Page) -> list[Chart]:
     return [part for part in page.parts if isinstance(part, Chart) and is_native(part)]
 
 
+def bottom_of(chart: Chart) -> float | None:
+    """Bars start at 0, or their lengths mislead."""
+    return 0.0 if chart.form == "bars" and not any(y < 0 for series in chart.series for y in series.y) else None
+
+
 def categories_of(chart: Chart) -> list[str]:
     return [printable(str(text)) for text in chart.series[0].x]
 

@@ -190,6 +190,7 @@ def _styled(drawn: Any, chart: Chart, lines: list[native.Line]) -> None:
             axis.maximum_scale = top
     drawn.value_axis.major_gridlines.format.line.color.rgb = _colour(FAINT)
     if bars:
+        drawn.value_axis.minimum_scale = native.bottom_of(chart)
         drawn.category_axis.reverse_order, drawn.category_axis.tick_label_position = True, XL_TICK_LABEL_POSITION.LOW
         drawn.category_axis.tick_labels.font.size = Pt(11)
         drawn.value_axis.tick_label_position = XL_TICK_LABEL_POSITION.HIGH  # which is below, as the bars run down

@@ -86,6 +86,7 @@ def _add_charts(book: Any, charts: list[Chart]) -> None:
             "major_gridlines": {"visible": True, "line": {"color": FAINT}},
         }
         across["max"], up["max"] = (native.top_of(chart, lines, axis) for axis in "xy")
+        up["min"] = native.bottom_of(chart)
         drawn.set_title(title)
         drawn.set_x_axis(up if bars else across)
         drawn.set_y_axis(across if bars else up)

@@ -5,11 +5,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from segment.base.arrays import Floats, are_counts
+from segment.base.arrays import Floats, Ints, are_counts
 from segment.base.errors import SegmentError
 from segment.columns.sample import Sample
 
 MOST_FOLDS = 100
+_USUAL_FOLDS = 10
+
+
+def fold_count(sample: Sample, folds: int | None = None) -> int:
+    """As given, or else ten."""
+    if not isinstance(folds, int | np.integer | None):
+        raise SegmentError(f"folds must be a whole number, not {folds!r}. To validate on other rows, give test=.")
+    most = max(2, min(MOST_FOLDS, int(_units(sample).sum())))
+    if folds is not None and not 2 <= folds <= most:
+        raise SegmentError(f"folds must be a whole number from 2 to {most}, not {folds!r}.")
+    return min(_USUAL_FOLDS, most) if folds is None else int(folds)
+
+
+def _units(sample: Sample) -> Ints:
+    counted = sample.frequency is not None and are_counts(sample.frequency)
+    return np.maximum(sample.frequencies.round(), 1).astype(np.int64) if counted else np.ones(len(sample), np.int64)
 
 
 def folds_of(sample: Sample, folds: int, seed: int) -> Iterator[tuple[Sample, Sample]]:
@@ -18,11 +34,7 @@ def folds_of(sample: Sample, folds: int, seed: int) -> Iterator[tuple[Sample, Sa
     A row with a frequency stands for several cases, which go to the folds independently. Frequencies that are not
     whole numbers count no one, so their rows are held out whole.
     """
-    counts = sample.frequency if sample.frequency is not None and are_counts(sample.frequency) else np.ones(len(sample))
-    units = np.maximum(counts.round(), 1).astype(np.int64)
-    most = min(MOST_FOLDS, int(units.sum()))
-    if not isinstance(folds, int | np.integer) or not 2 <= folds <= most:
-        raise SegmentError(f"folds must be a whole number from 2 to {max(most, 2)}, not {folds!r}.")
+    units, folds = _units(sample), fold_count(sample, folds)
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise SegmentError(f"seed must be a whole number from 0, not {seed!r}.")
     rng = np.random.default_rng(seed)

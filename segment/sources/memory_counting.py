@@ -112,8 +112,7 @@ class MemoryCounter(Counter):
 
     def _runs(self, feature: Feature, special: Sequence[float], starts_of: Callable[[Ladder], Ints]) -> Runs:
         values, column, frequency, weight = feature.values(), feature.column, self.sample.frequency, self.sample.weight
-        if weight is not None:
-            frequency = weight if frequency is None else weight * frequency
+        frequency = frequency if weight is None else self.sample.weights
         flags = [values == code for code in special]
         flags.append(values == len(column.categories) if column.is_categorical else np.isnan(values))
         apart = [self.sums(np.flatnonzero(chosen), self.centre) for chosen in flags]

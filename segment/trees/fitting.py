@@ -13,11 +13,12 @@ from segment.registry.configured import Configured, configure, settings_for
 from segment.registry.contracts import Grower, Splitter
 from segment.registry.settings import declared, taken
 from segment.sources.counting import Counter
+from segment.sources.folds import fold_count
 from segment.sources.memory_counting import MemoryCounter
 from segment.trees.growth import Growth, default_grower
 from segment.trees.nodes import GrownTree
 from segment.trees.options import TreeOptions
-from segment.trees.pruning import FOLDS, Step, prune_at, prune_by_risk
+from segment.trees.pruning import Step, prune_at, prune_by_risk
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,7 @@ class Plan:
         def regrow(part: Sample) -> GrownTree:
             return self.grow(MemoryCounter(part, counter.response))
 
-        folds = int(min(FOLDS, max(2, counter.sample.cases)))
-        return prune_by_risk(tree, counter.sample, regrow, options.prune, folds, options.seed)
+        return prune_by_risk(tree, counter.sample, regrow, options.prune, fold_count(counter.sample), options.seed)
 
 
 def _plain(name: str, value: Any) -> Any:

@@ -117,6 +117,8 @@ class Greedy:
             return offers.proposal(node, predictor).stop or predictor
         best = offers.best(node)
         if best is None:
+            if self.columns and offers.varying[node] and not self.splitter.method.batch:
+                return Stop(f"{self.splitter.method.name} proposes no split into {wanted}")
             return Stop(f"no predictor gives {wanted}" if self.columns else "there is no usable predictor")
         proposal, judge = offers.proposal(node, best), self.splitter.method.judge
         verdict = judge and self.splitter.guarded(judge, proposal, int(offers.varying[node]))

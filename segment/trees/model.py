@@ -14,6 +14,7 @@ from segment.io.reading import Data, open_with, refuse_others
 from segment.io.table import with_rows
 from segment.models.result import Result
 from segment.registry.settings import checked
+from segment.sources.folds import fold_count
 from segment.sources.memory_counting import MemoryCounter
 from segment.trees import grafting, steering
 from segment.trees.assessment import Validation
@@ -25,7 +26,6 @@ from segment.trees.decisions.shortlist import Shortlist, shortlist
 from segment.trees.growing import Greedy
 from segment.trees.nodes import GrownTree
 from segment.trees.options import TreeOptions
-from segment.trees.pruning import FOLDS
 from segment.trees.recipes import regrown
 from segment.trees.record import TreeRecord
 from segment.trees.refreshing import refreshed
@@ -86,7 +86,7 @@ class Tree(ScoringTree):
         rows, left_out = (self._training(data), {}) if test is None else other_rows(record, test, reading)
         sample, audit = rows.sample, Audit(record, rows.table, by or (), cutoff, top, rows.sample.cases)
         if test is None:
-            folds = int(min(FOLDS, max(2, sample.cases))) if folds is None else folds
+            folds = fold_count(sample, folds)
             seed = record.recipe.options.seed if seed is None else checked(TreeOptions, {"seed": seed}).seed
             plan = record.recipe.plan()
             best = ceiling_of(plan, tree.response, sample, folds, seed) if ceiling else None
@@ -111,8 +111,12 @@ class Tree(ScoringTree):
     def _complete(self, data: Data = None) -> None:
         if data is not None:
             self._training(data)
-        if self._held is not None and self._record.held_out is None and self._structure.n[0] >= 2:
+        if self._can_validate:
             self.validate(sizes=True)
+
+    @property
+    def _can_validate(self) -> bool:
+        return self._held is not None and self._record.held_out is None and self._structure.n[0] >= 2
 
     def competitors(self, node: int = 0, *, data: Data = None) -> pl.DataFrame:
         """The best split of a node by each predictor, strongest first."""
@@ -239,7 +243,8 @@ class Tree(ScoringTree):
         return payoff(self._scored(data, reading), value, cost, saved)._like(self)
 
     def _scored(self, data: Data, reading: dict[str, Any]) -> Scored:
-        self._complete()
+        if self._can_validate:
+            self.validate()
         scorer, table = self._scorer(reading), with_rows(open_with(data, reading))
         return Scored(table, scorer._score(table), TreeTables(self._record), bool(scorer._given))
 

@@ -14,7 +14,6 @@ from segment.sources.folds import folds_of
 from segment.trees.nodes import GrownTree
 
 _TIE = 1e-9
-FOLDS = 10
 Loss = Callable[[Totals, Totals], Any]
 
 

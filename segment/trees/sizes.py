@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from segment.base.arrays import Floats, sample_rows
+from segment.base.arrays import sample_rows
 from segment.base.errors import SegmentError
 from segment.base.work import with_progress
 from segment.columns.sample import Sample
@@ -83,15 +83,10 @@ def ceiling_of(plan: Plan, response: Response, sample: Sample, folds: int, seed:
         growth = plan.growth(MemoryCounter(training, response))
         if (guess := grower.guarded(grower.method.ceiling, growth, predictors_of(held_out))) is None:
             return None
-        weight, outcome = _weights(held_out), held_out.outcome
+        weight, outcome = held_out.weights, held_out.outcome
         if (event := response.setup.event) is None:
-            mean = np.average(training.outcome, weights=_weights(training))
+            mean = np.average(training.outcome, weights=training.weights)
             squares += [weight @ (outcome - guess) ** 2, weight @ (outcome - mean) ** 2]
         elif ranking := Ranking.of(guess[:, event], weight * (outcome == event), weight):
             aucs.append(ranking.auc)
     return float(np.mean(aucs)) if aucs else float(1 - squares[0] / squares[1]) if squares[1] else None
-
-
-def _weights(sample: Sample) -> Floats:
-    frequency, weight = (np.ones(len(sample)) if each is None else each for each in (sample.frequency, sample.weight))
-    return frequency * weight

@@ -12,10 +12,9 @@ from segment.base.arrays import Array, Ints
 from segment.base.errors import SegmentError
 from segment.base.wording import count, quoted
 from segment.columns.column import Column
-from segment.columns.divisions import Test, branch, branches, named_groups
+from segment.columns.divisions import Test, branch, branches, named_groups, refuse_scattered, stated_children
 from segment.columns.encoding import points_on
 from segment.columns.splits import values_of
-from segment.io.values import as_list
 from segment.registry.proposals import Stop
 from segment.sources.memory_counting import MemoryCounter
 from segment.trees.growing import Choice, Greedy
@@ -86,9 +85,7 @@ def _stated_test(
     column: Column, values: Array, cuts: Iterable[Any] | None, groups: Iterable[Any] | None, node: int
 ) -> Test:
     """Missing values get a child of their own, unless a group lists None. So do the categories left unlisted."""
-    if (groups is None) == (cuts is None) or (column.level, cuts is None) in (("nominal", False), ("continuous", True)):
-        way = {"nominal": "groups=", "ordinal": "cuts= or groups=", "continuous": "cuts="}[column.level]
-        raise SegmentError(f"{column.name!r} is {column.level}, so split it with {way}.")
+    child = stated_children(column, cuts, groups)
     if column.level == "continuous":
         assert cuts is not None
         points = points_on(column, cuts)
@@ -96,19 +93,9 @@ def _stated_test(
     else:
         size = len(column.categories)
         held = np.bincount(values, minlength=size + 1) > 0
-        child = np.full(size + 1, -1)
-        if cuts is not None:
-            child[:size] = np.searchsorted(sorted({column.code_of(cut) for cut in as_list(cuts)}), np.arange(size))
-        for number, group in enumerate(groups or ()):
-            for code in (size if value is None else column.code_of(value) for value in as_list(group)):
-                if child[code] >= 0:
-                    raise SegmentError(f"The groups name {[*column.categories, None][code]!r} twice. Name it once.")
-                child[code] = number
         for part in (slice(size), slice(size, None)):
             child[part][held[part] & (child[part] < 0)] = child.max() + 1
-        runs = child[:size][child[:size] >= 0]
-        if column.level == "ordinal" and np.count_nonzero(np.diff(runs)) >= max(1, len(set(runs))):
-            raise SegmentError(f"{column.name!r} is ordinal, so each group must hold neighbours. Or use cuts=.")
+        refuse_scattered(column, child[:size][child[:size] >= 0])
         missing = int(child[size]) if child[size] >= 0 else None
         test = Test(column.name, groups=named_groups(column, child[:size], child.max() + 1), missing=missing)
     sizes = np.bincount(test.place(values, column), minlength=test.children + 1)[:-1]

@@ -51,7 +51,7 @@ def test_slips_in_adjusting(bins, credit):
     loaded = pickle.loads(pickle.dumps(bins))
     for call, message in [
         (lambda: bins.adjust("Agee", cuts=[30]), "Did you mean 'Age'"),
-        (lambda: bins.adjust("Age", groups=[[30]]), "set by cuts"),
+        (lambda: bins.adjust("Age", groups=[[30]]), "divide it with cuts"),
         (lambda: bins.adjust("Home", groups=[["rent"], ["rent"]]), "twice"),
         (lambda: bins.adjust("Home", groups=[["rent", None]]), "keep their own bins"),
         (lambda: loaded.adjust("Age", cuts=[30]), "data="),

@@ -138,7 +138,7 @@ def test_each_column_may_have_its_own_settings(students):
     [
         ({"per_column": {"age": {"max_bin": 3}}}, "Did you mean 'max_bins'"),
         ({"per_column": {"age": 3}}, "settings by column"),
-        ({"per_column": {"college": {"cuts": [3]}}}, "set by groups"),
+        ({"per_column": {"college": {"cuts": [3]}}}, "divide it with groups"),
         ({"special": {"age": {"a": [18], "b": [18, 19]}}}, "share none"),
         ({"special": {"college": ["Art"]}}, "no category 'Art'"),
     ],

@@ -77,7 +77,7 @@ def test_outside_columns_are_tested_as_scipy_does():
     found = dict(model.compare(["amount", "left"]).tables["tests"]["column", "p"].rows())
     assert found["amount"] == pytest.approx(stats.f_oneway(*(amount[group == g] for g in range(3))).pvalue)
     assert found["left"] == pytest.approx(stats.chi2_contingency(stats.contingency.crosstab(group, left).count).pvalue)
-    assert "means nothing" in str(model.compare("a"))
+    assert "means nothing" in model.compare("a").page().findings[0]
 
 
 def test_agreement_is_scikit_learn_s():

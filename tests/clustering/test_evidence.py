@@ -38,7 +38,7 @@ def test_the_verdict_is_about_the_data_and_stability_about_the_partition():
     right, sliced, whole = (sg.cluster(data, method="kmeans", k=k) for k in (3, 9, 1))
     assert {model.stats["verdict"] for model in (right, sliced, whole)} == {"good evidence of clusters"}
     assert [model.stats["stability"] for model in (right, sliced, whole)] == ["stable", "unstable", None]
-    assert "This method found none" in whole.page().findings[0]
+    assert "did not part them" in whole.page().findings[0]
     assert sliced.page().findings[1].startswith("This partition is unstable: Cluster")
 
 

@@ -113,3 +113,32 @@ def test_from_the_command_line(data, run):
     assert (status, "A range of k" in out) == (0, True)
     assert run("name", "m.json", "1=Stayers", "--save", "m.json", "--report", "r.html")[0] == 0
     assert "Stayers" in run("predict", "m.json", "a.csv")[1]
+
+
+def test_a_mostly_blank_column_describes_no_cluster(data):
+    model = kmeans(data)
+    day = pl.when((model.labels != 1) | pl.Series(np.arange(600) % 10 == 0)).then(
+        (model.labels == 1).replace_strict({True: "Tue", False: "Mon"})
+    )
+    words = sg.cluster(data.with_columns(day=day), exclude=["left", "fee"], k=3).tables["clusters"]["description"]
+    assert "day" not in words[0]
+
+
+def test_a_small_table_s_names_are_no_variable_and_its_clusters_not_stable(data):
+    model = sg.cluster(data.head(8).with_columns(name=pl.Series([*"abcdefgh"])), k=3)
+    assert ("name", "identifier") in model.tables["left_out"].rows()
+    assert model.stats["stability"] == "unstable"
+
+
+@pytest.mark.parametrize("weight", [1 / 600, 250.5])
+def test_the_scale_of_fractional_frequencies_changes_nothing(data, weight):
+    plain, weighted = kmeans(data), kmeans(data.with_columns(w=weight), frequency="w")
+    assert weighted.compare("left").tables["tests"]["p"][0] == pytest.approx(
+        plain.compare("left").tables["tests"]["p"][0]
+    )
+    assert weighted.page().findings[0] == plain.page().findings[0]
+
+
+def test_the_tree_of_rules_has_the_names_and_no_caution(data):
+    page = kmeans(data).name({3: "Third"}).explain().page()
+    assert (page.cautions, "Third" in page.title) == ([], True)

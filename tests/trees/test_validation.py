@@ -142,7 +142,7 @@ def test_cuts_by_hand_on_dates_and_ordered_categories(tree):
     [
         (lambda tree: tree.prune(999), "no node 999"),
         (lambda tree: tree.split(0, "age", cuts=[200]), "no rows with 'age is over 200'"),
-        (lambda tree: tree.split(0, "college", cuts=[1]), "split it with groups="),
+        (lambda tree: tree.split(0, "college", cuts=[1]), "divide it with groups="),
         (lambda tree: tree.split(0, "family_income", groups=[["low", "high"]]), "neighbours"),
         (lambda tree: tree.split(0, "colege"), "Did you mean 'college'"),
         (lambda tree: tree.validate(folds=1), "from 2"),

@@ -36,8 +36,7 @@ def event_of(record: BinningRecord) -> int:
 
 def _cases(sample: Sample) -> tuple[Floats, Floats]:
     """Each row's cases; and its weight, on the same scale."""
-    cases = np.ones(len(sample)) if sample.frequency is None else sample.frequency
-    return cases, cases if sample.weight is None else cases * sample.weight / np.average(sample.weight, weights=cases)
+    return sample.frequencies, sample.weights * (sample.frequencies.sum() / sample.weights.sum())
 
 
 def characteristics_of(

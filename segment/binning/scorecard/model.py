@@ -183,7 +183,7 @@ class Scorecard(Model):
 
     def _training(self, data: Data) -> Sample:
         if data is not None:
-            sample, _ = rows.rows_of(self._record.binning, data, {})
+            sample = rows.as_in_training(self._record.binning, data)
             counter, record = rows.counter_of(self._record.binning, sample), self._record
             scores = fitting.scores_of(record.characteristics, record.binning.columns, counter)
             found = fitting.performance([(scores, sample)], fitting.event_of(record.binning), record.settings, "")

@@ -227,7 +227,7 @@ def _no_clear_gap(view: TreeTables, opening: str, whom: str, column: Any, rows: 
     if not most[name]:
         return f"{opening} none of {whom}, so it tells nothing of {column}. Flag more."
     if most[name] - least[name] <= _WORTH_SAYING:
-        return f"{opening} much the same share of {whom} in each group of {column}."
+        return f"{opening} {_spelt(view, least[name])} to {_spelt(view, most[name])} of {whom}, by group of {column}."
     return (
         f"{opening} {_spelt(view, most[name])} of {whom} where {column} is {most['group']}, and "
         f"{_spelt(view, least[name])} where it is {least['group']}. There are too few to tell that from chance."

@@ -43,7 +43,8 @@ def payoff(scored: Scored, value: Any, cost: Any, saved: Any) -> Result:
     frame = view.identities(order).hstack(figures).with_columns(offer=pl.Series(net > 0))
 
     paying, best = int((net > 0).sum()), float(net[net > 0].sum())
-    everyone = f"would {'return' if net.sum() >= 0 else 'lose'} {figure(abs(net.sum()))}"
+    of_all = float((saved * expected - spent if checked else net).sum())
+    everyone = f"would {'return' if of_all >= 0 else 'lose'} {figure(abs(of_all))}"
     stake = "to be gained" if response.signed else "at risk"
     findings = [f"The offer pays in no segment. Making it to everyone {everyone}."]
     to_expect = float(figures["held_out_net"][:paying].sum()) if checked else best
