@@ -15,6 +15,7 @@ from segment.base.notes import Note
 from segment.base.wording import listed, quoted
 from segment.columns.coercion import coerce, wrong_kind
 from segment.columns.column import Column
+from segment.columns.ranks import Bins
 from segment.io.factorizing import counts_of, factorize
 from segment.io.numbers import parse_numbers
 from segment.io.spelling import as_code, known_order, means_no_number, natural_key, unify
@@ -36,12 +37,20 @@ class Feature:
     declared: bool = False  # the user stated its level
     notes: list[Note] = field(default_factory=list)
     doubtful: Flags | None = None  # new values that could not be read for certain
+    bins: Bins | None = None  # made once, for all the folds of a validation
 
     def values(self) -> Array:
         return numbers_of(self.data) if isinstance(self.data, pl.Series) else self.data
 
-    def take(self, rows: Ints) -> Self:
-        return replace(self, data=self.data[rows], doubtful=None)
+    def take(self, rows: Ints, places: pl.Series | None = None) -> Self:
+        """`places` are the same rows, converted once for many columns."""
+        bins = self.bins and replace(self.bins, codes=self.bins.codes.take(rows))
+        data = (
+            self.data.gather(rows if places is None else places)
+            if isinstance(self.data, pl.Series)
+            else self.data[rows]
+        )
+        return replace(self, data=data, doubtful=None, bins=bins)
 
 
 def learn(

@@ -89,7 +89,11 @@ class Sample:
 
     def take(self, rows: Ints) -> Self:
         frequency, weight = (None if values is None else values[rows] for values in (self.frequency, self.weight))
-        features, others = [f.take(rows) for f in self.features], {r: f.take(rows) for r, f in self.others.items()}
+        index = pl.Series(rows, dtype=pl.get_index_type())
+        features, others = (
+            [f.take(rows, index) for f in self.features],
+            {r: f.take(rows, index) for r, f in self.others.items()},
+        )
         places = rows if self.rows is None else self.rows[rows]
         return type(self)(
             features, self.target, self.outcome[rows], frequency, weight, places, others, None, self.fraction

@@ -1,20 +1,28 @@
-"""What differs between the engines: how a column is read, and how one is added. Counting is narwhals' for all."""
+"""What differs between the engines: how a column is read, how one is added, and how rows are added up."""
 
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 import narwhals as nw
+import numpy as np
 import polars as pl
 
+from segment.base.arrays import tally
+from segment.base.errors import SegmentError
 from segment.base.notes import Note
-from segment.base.work import announced
+from segment.base.work import announced, in_parallel
 from segment.columns.coercion import coerce
 from segment.columns.column import Column
 from segment.export.exporting import select
+from segment.io.factorizing import factorize
 from segment.io.lazy import engine_of, fetch, scanning
 from segment.io.table import Table
 from segment.io.values import numbers_of
@@ -36,9 +44,30 @@ class Backend(ABC):
         with announced(f"Scanning the data, pass {self.scans}"):
             return fetch(frame.to_native())
 
-    def summed(self, frame: Any, query: Callable[[Any], Any]) -> pl.DataFrame:
-        """The result of a query that groups by "value", and whose other columns add up."""
-        return self.collect(query(frame))
+    def summed(
+        self, frame: Any, keys: Mapping[str, Any], addends: Sequence[Any], carried: Sequence[str]
+    ) -> pl.DataFrame:
+        """For each "value" that any of the whole-number `keys` takes, the sum of each addend; None counts rows.
+
+        The addends are expressions in the `carried` columns.
+        """
+        needed = [name for name in carried if any(addend is not None for addend in addends)]
+        long = frame.with_columns(**keys).select(*needed, *keys).unpivot(list(keys), index=needed)
+        sums = {f"s{i}": nw.len() if addend is None else addend.sum() for i, addend in enumerate(addends)}
+        return self.collect(long.group_by("value").agg(**sums))
+
+    def tallied(self, frame: Any, names: list[str], most: int) -> dict[str, pl.DataFrame]:
+        """The "rows" that hold each "value" of each text column, unless it has `most` values or more."""
+        counted = frame.select(*names).unpivot(names).group_by("variable", "value").agg(rows=nw.len())
+        found = self.collect(counted.head(most * len(names)))
+        if found.height < most * len(names):
+            return {name: found.filter(pl.col("variable") == name) for name in names}
+        sizes = dict(self.collect(counted.group_by("variable").agg(nw.len())).rows())
+        return self.tallied(frame, few, most) if (few := [name for name in names if sizes[name] < most]) else {}
+
+    def kept(self, frame: Any) -> Any:
+        """The same rows, in a form that is quick to scan again."""
+        return frame
 
     @abstractmethod
     def read(self, columns: Mapping[str, Column]) -> Any: ...
@@ -50,20 +79,53 @@ class Backend(ABC):
 class PolarsBackend(Backend):
     """Batches stream through the same numpy code as in memory."""
 
-    def summed(self, frame: Any, query: Callable[[Any], Any]) -> pl.DataFrame:
-        """A batch at a time, since polars' own grouping holds rows back when the groups are many."""
+    def batches(self, frame: Any) -> Iterator[pl.DataFrame]:
         native: pl.LazyFrame = frame.to_native()
-        total: pl.DataFrame = query(nw.from_native(pl.DataFrame(schema=native.collect_schema()))).to_native()
-        total = total.with_columns(pl.exclude("value").cast(pl.Float64))
+        self.scans += 1
+        with announced(f"Scanning the data, pass {self.scans}"), scanning():
+            yield from native.collect_batches(chunk_size=_VALUES_AT_ONCE // max(len(native.collect_schema()), 8))
 
-        def add(rows: pl.DataFrame) -> None:
-            nonlocal total
-            part = query(nw.from_native(rows)).to_native()
-            total = pl.concat([total, part], how="vertical_relaxed").group_by("value").sum()
+    def summed(
+        self, frame: Any, keys: Mapping[str, Any], addends: Sequence[Any], carried: Sequence[str]
+    ) -> pl.DataFrame:
+        """A batch at a time, since polars' own grouping holds rows back when the groups are many."""
+        own = {f"s{i}": addend.cast(nw.Float64) for i, addend in enumerate(addends) if addend is not None}
+        totals = np.zeros((len(addends), 0))
+        for rows in self.batches(frame.select(**keys, **own)):
+            weights = [rows[name].to_numpy() if (name := f"s{i}") in own else None for i in range(len(addends))]
+            cells = [rows[name].to_numpy() for name in keys]
+            if (more := max(each.max(initial=0) for each in cells) + 1 - totals.shape[1]) > 0:
+                totals = np.pad(totals, ((0, 0), (0, more)))
+            for each, (total, weight) in product(cells, zip(totals, weights, strict=True)):
+                np.add.at(total, each, 1.0 if weight is None else weight)
+        filled = np.flatnonzero(totals.any(0))
+        return pl.DataFrame({"value": filled} | {f"s{i}": total[filled] for i, total in enumerate(totals)})
 
-        size = _VALUES_AT_ONCE // len(native.collect_schema())
-        self.collect(nw.from_native(native.sink_batches(add, chunk_size=size, lazy=True)))
-        return total
+    def tallied(self, frame: Any, names: list[str], most: int) -> dict[str, pl.DataFrame]:
+        found = {name: Counter[str | None]() for name in names}
+
+        def add(text: pl.Series) -> None:
+            codes, labels = factorize(text)
+            found[text.name] += Counter(dict(zip([*labels, None], tally(codes, len(labels) + 1).tolist(), strict=True)))
+
+        for rows in self.batches(frame.select(*names)):
+            in_parallel(add, [rows[name] for name in found], rows.height)
+            found = {name: counts for name, counts in found.items() if len(counts) < most}
+        schema = {"value": pl.String, "rows": pl.Float64}
+        return {name: pl.DataFrame(list(counts.items()), schema, orient="row") for name, counts in found.items()}
+
+    def kept(self, frame: Any) -> Any:
+        """In temporary files, which go when this backend does."""
+        self._folder = TemporaryDirectory(prefix="segment-")
+        try:
+            for number, rows in enumerate(self.batches(frame)):
+                rows.write_ipc(Path(self._folder.name, f"{number:09}.arrow"), compression="uncompressed")
+        except OSError as error:
+            raise SegmentError(
+                f"The rows' codes could not be written ({error}). Make room in {gettempdir()} for a byte or two of "
+                "each value, or name another folder in the environment variable TMPDIR."
+            ) from error
+        return nw.from_native(pl.scan_ipc(sorted(Path(self._folder.name).iterdir()), glob=False))
 
     def read(self, columns: Mapping[str, Column]) -> Any:
         schema = self.native.collect_schema()

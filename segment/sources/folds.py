@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from segment.base.arrays import Floats, Ints, are_counts
+from segment.base.arrays import Ints, are_counts, code_type
 from segment.base.errors import SegmentError
 from segment.columns.sample import Sample
 
@@ -28,8 +29,31 @@ def _units(sample: Sample) -> Ints:
     return np.maximum(sample.frequencies.round(), 1).astype(np.int64) if counted else np.ones(len(sample), np.int64)
 
 
+class Fold(NamedTuple):
+    held: Ints  # of each row's units
+    units: Ints
+
+    @property
+    def training_rows(self) -> Ints:
+        return np.flatnonzero(self.held < self.units)
+
+    def of(self, sample: Sample) -> tuple[Sample, Sample]:
+        """The training rows, and those held out."""
+        return self._part(sample, self.units - self.held), self._part(sample, self.held)
+
+    def _part(self, sample: Sample, units: Ints) -> Sample:
+        part = sample.take(rows := np.flatnonzero(units > 0))
+        if part.frequency is not None:
+            part = replace(part, frequency=part.frequency * (units[rows] / self.units[rows]))
+        return replace(part, fraction=sample.fraction * min(part.cases / sample.cases, 1))
+
+
 def folds_of(sample: Sample, folds: int, seed: int) -> Iterator[tuple[Sample, Sample]]:
-    """Each fold's training and held-out rows, with the classes dealt evenly.
+    return (fold.of(sample) for fold in deal(sample, folds, seed))
+
+
+def deal(sample: Sample, folds: int, seed: int) -> list[Fold]:
+    """With the classes dealt evenly.
 
     A row with a frequency stands for several cases, which go to the folds independently. Frequencies that are not
     whole numbers count no one, so their rows are held out whole.
@@ -44,17 +68,11 @@ def folds_of(sample: Sample, folds: int, seed: int) -> Iterator[tuple[Sample, Sa
     dealt = np.empty(len(sample), np.uint8)
     dealt[order] = np.arange(len(sample)) % folds
     several = np.flatnonzero(units > 1)
-    undealt = units[several]
+    undealt, units, found = units[several], units.astype(code_type(int(units.max()))), []
     for fold in range(folds):
-        held = (dealt == fold).astype(np.int64)
+        held = (dealt == fold).astype(units.dtype)
         held[several] = rng.binomial(undealt, 1 / (folds - fold))
-        undealt = undealt - held[several]
+        undealt = undealt - held[several].astype(np.int64)
         if held.any() and (units > held).any():
-            yield _part(sample, (units - held) / units), _part(sample, held / units)
-
-
-def _part(sample: Sample, share: Floats) -> Sample:
-    rows = np.flatnonzero(share)
-    part = sample.take(rows)
-    part = part if part.frequency is None else replace(part, frequency=part.frequency * share[rows])
-    return replace(part, fraction=sample.fraction * min(part.cases / sample.cases, 1))
+            found.append(Fold(held, units))
+    return found

@@ -123,15 +123,9 @@ class LazySource(Source):
         """Without those that have far too many values."""
         if not names:
             return {}
-        aliases, most = {f"v{self.number[name]}": name for name in names}, 2 * MOST_CATEGORIES
-        counted = (
-            self.scanned(names).select(*aliases).unpivot(list(aliases)).group_by("variable", "value").agg(rows=nw.len())
-        )
-        found = self.backend.collect(counted.head(most * len(names)))
-        if found.height == most * len(names):
-            sizes = dict(self.backend.collect(counted.group_by("variable").agg(nw.len())).rows())
-            return self._counted_text([name for alias, name in aliases.items() if sizes[alias] < most])
-        parts = {name: found.filter(pl.col("variable") == alias).sort("value") for alias, name in aliases.items()}
+        aliases = {f"v{self.number[name]}": name for name in names}
+        found = self.backend.tallied(self.scanned(names), list(aliases), 2 * MOST_CATEGORIES)
+        parts = {aliases[alias]: part.sort("value") for alias, part in found.items()}
         return {name: (part["value"], part["rows"].to_numpy().astype(float), True) for name, part in parts.items()}
 
     def _counted_numbers(

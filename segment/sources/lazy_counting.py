@@ -41,8 +41,11 @@ class LazyCounter(Counter):
         super().__init__(sample, response)
         self.source, self.roles, self.names = source, roles, list(self.position)
         self.whole: Floats | None = None
+        self._codes: Any = None
 
     def _binned(self, intervals: int) -> list[Bins | None]:
+        self._codes = None
+
         def bins_of(buckets: Buckets, keep_few_apart: bool) -> Bins:
             starts = bin_starts(buckets.low, buckets.below, intervals, keep_few_apart)
             return Bins(
@@ -92,8 +95,17 @@ class LazyCounter(Counter):
             for i, (role, grid) in enumerate(self.grids.items())
         }
         carried = [*map(source.encoded, special), *placed, *routed]
-        frame = source.scanned(list(steps), special)
-        frame = source.backend.derive(frame, [coded | placed, routed], [*coded, *carried]) if coded or placed else frame
+        if routed and self._codes is not None:
+            frame = self._codes
+        else:
+            frame, kept = (
+                source.scanned(list(steps), special),
+                [*coded, *(name for name in carried if name not in routed)],
+            )
+            frame = source.backend.derive(frame, [coded | placed], kept) if coded or placed else frame
+            if routed:  # every level of a tree reads the same codes
+                frame = self._codes = source.backend.kept(frame)
+        frame = source.backend.derive(frame, [routed], [*coded, *carried]) if routed else frame
         frame = frame.filter(nw.col("slot") >= 0) if routed else frame
 
         def column(name: str | None) -> Any:
@@ -125,15 +137,7 @@ class LazyCounter(Counter):
             for p in pack:
                 key = key * sizes[p] + nw.col(f"p{p}").cast(nw.Int64)
             keys[f"k{i}"] = key * len(packs) + i
-        needed = [name for name in carried if name != "slot" and any(addend is not None for addend in addends)]
-
-        def query(rows: Any) -> Any:
-            long = rows.with_columns(**keys).select(*needed, *keys).unpivot(list(keys), index=needed)
-            return long.group_by("value").agg(
-                **{f"s{i}": nw.len() if a is None else a.sum() for i, a in enumerate(addends)}
-            )
-
-        result = source.backend.summed(frame, query).sort("value")
+        result = source.backend.summed(frame, keys, addends, [name for name in carried if name != "slot"]).sort("value")
         places, pack_of = np.divmod(result["value"].to_numpy(), len(packs))
         sums, found = np.column_stack([result[f"s{block}"].to_numpy() for block in blocks]), []
         for i, pack in enumerate(packs):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +12,7 @@ from segment.base.work import in_parallel
 from segment.columns.divisions import Test
 from segment.columns.encoding import Feature
 from segment.columns.ranks import Bins, bin_by_rank, running_cases
+from segment.columns.sample import Sample
 from segment.columns.splits import Split, Surrogate, Values, all_rows, pick, values_of
 from segment.outcomes.totals import Summary
 from segment.sources.counting import Binned, Counter, Division, Ladder, Runs, Scores, packs_of, scored_addends
@@ -24,11 +26,17 @@ SurrogateFinder = Callable[[Sequence[Ints], Sequence[Test], Sequence[Ints]], Seq
 class MemoryCounter(Counter):
     def _binned(self, intervals: int) -> list[Bins | None]:
         def binned(feature: Feature) -> Bins | None:
-            if feature.column.is_categorical:
-                return None
+            if feature.column.is_categorical or feature.bins:
+                return feature.bins
             return bin_by_rank(feature.values(), self.sample.frequency, intervals, keep_few_apart=not feature.declared)
 
         return in_parallel(binned, self.sample.features, len(self.sample))
+
+    def with_bins(self, intervals: int) -> Sample:
+        """The sample, with bins that any part of it will keep."""
+        self.cut(intervals)
+        features = [replace(f, bins=bins) for f, bins in zip(self.sample.features, self.bins, strict=True)]
+        return replace(self.sample, features=features)
 
     @cached_property
     def values(self) -> Values:

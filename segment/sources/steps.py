@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from sqlglot import exp
 
-from segment.base.arrays import Array, Floats, Ints, interval_of, looked_up
+from segment.base.arrays import Array, Floats, Ints, code_type, interval_of, looked_up
 from segment.io.factorizing import factorize
 
 
@@ -32,7 +32,9 @@ class Intervals:
 
     def compute(self, columns: Mapping[str, pl.Series]) -> Array:
         found = interval_of(columns[self.source].to_numpy(), self.cuts, len(self.codes) - 1)
-        return looked_up(self.codes.astype(np.uint16), found)
+        if np.array_equal(self.codes, np.arange(len(self.codes))):
+            return found
+        return looked_up(self.codes.astype(code_type(int(self.codes.max()))), found)
 
     def sql(self, dialect: str) -> str:
         def search(low: int, high: int) -> str:
@@ -56,7 +58,10 @@ class Lookup:
     def compute(self, columns: Mapping[str, pl.Series]) -> Array:
         found, labels = factorize(columns[self.source])
         return looked_up(
-            np.array([*(self.codes.get(label, self.missing) for label in labels), self.missing], np.uint16), found
+            np.array(
+                [*(self.codes.get(label, self.missing) for label in labels), self.missing], code_type(self.missing)
+            ),
+            found,
         )
 
     def sql(self, dialect: str) -> str:

@@ -90,6 +90,8 @@ class Tree(ScoringTree):
             seed = record.recipe.options.seed if seed is None else checked(TreeOptions, {"seed": seed}).seed
             plan = record.recipe.plan()
             best = ceiling_of(plan, tree.response, sample, folds, seed) if ceiling else None
+            if plan.splitter.method.input == "counts":
+                sample = MemoryCounter(sample, tree.response).with_bins(plan.options.intervals)
             held_out = cross_validate(
                 tree, sample, self._refit, folds, seed, audit.add, Sizes(tree, plan, sample, sizes or ceiling)
             )

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,13 @@ _SPARE_LEVELS = 2
 _ROWS_FOR_A_SMALL_TREE = 30_000
 
 
+class Tried(NamedTuple):
+    """In one fold: the loss with no tree, and by size the leaves' training and held-out sums."""
+
+    baseline: float
+    leaves: dict[int, tuple[Totals, Totals]]
+
+
 class Sizes:
     """Each fold's best tree of each size, as its training rows judge, on the rows held out from it."""
 
@@ -37,18 +45,24 @@ class Sizes:
         self.smaller = [size for size in _SIZES if wanted and size < len(tree.leaves)]
         self.leaves: dict[int, list[tuple[Totals, Totals]]] = defaultdict(list)
 
-    def add(self, grown: GrownTree, actual: Totals, training: Sample, held_out: Sample) -> None:
-        self.baseline += grown.response.loss(grown.totals[:1], actual[:1])[0, 0]
-        self.leaves[len(self.tree.leaves)].append((grown.totals[grown.leaves], actual[grown.leaves]))
+    def add(self, tried: Tried) -> None:
+        self.baseline += tried.baseline
+        for size, pair in tried.leaves.items():
+            self.leaves[size].append(pair)
+
+    def tried(self, grown: GrownTree, actual: Totals, training: Sample, held_out: Sample) -> Tried:
+        whole = {len(self.tree.leaves): (grown.totals[grown.leaves], actual[grown.leaves])}
+        found = Tried(grown.response.loss(grown.totals[:1], actual[:1])[0, 0], whole)
         if not self.smaller:
-            return
+            return found
         if _is_wide(grown):  # wide splits spend leaves fast
             grown = self._two_way(training)
             actual = grown.totals_on(held_out, actual.centre[0])
         subtrees = Subtrees(grown, self.smaller[-1])
         for size in self.smaller:
             ends = np.array(subtrees.leaves(size))
-            self.leaves[size].append((grown.totals[ends], actual[ends]))
+            found.leaves[size] = grown.totals[ends], actual[ends]
+        return found
 
     def _two_way(self, rows: Sample) -> GrownTree:
         if len(rows) > _ROWS_FOR_A_SMALL_TREE:

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from segment.base.arrays import Floats, tally
-from segment.base.work import with_progress
+from segment.base.arrays import Floats, Ints, tally
+from segment.base.work import in_parallel
 from segment.columns.sample import Sample
 from segment.columns.splits import values_of
 from segment.outcomes.accounts import HeldOut
 from segment.outcomes.totals import Totals
-from segment.sources.folds import folds_of
+from segment.sources.folds import Fold, deal
 from segment.trees.nodes import GrownTree, Structure
-from segment.trees.sizes import Sizes
+from segment.trees.sizes import Sizes, Tried
 
 _BARE = "In some folds no segments were found, which lowers the held-out figures. The evidence for this tree is thin."
 _SAME_PLACE = 0.5  # the share of their rows that two nodes must have in common
@@ -42,11 +42,23 @@ def cross_validate(
     """
     trials, centre = [], tree.totals.centre[0]
     cells, (cases, splits, segments) = np.zeros_like(tree.totals.cells), np.zeros((3, len(tree.nodes)))
-    for training, held_out in with_progress(folds_of(sample, folds, seed), "Validating: fold", folds):
-        watch(regrown := refit(training), held_out)
-        trials.append((regrown, actual := regrown.totals_on(held_out, centre)))
-        sizes.add(regrown, actual, training, held_out)
-        shared = _shared_cases(tree, regrown, training)
+    ours = _leaves(tree, sample)
+
+    def trial(fold: Fold) -> tuple[GrownTree, Totals, Floats, Sample, Tried]:
+        training, held_out = fold.of(sample)
+        regrown = refit(training)
+        actual, shared = (
+            regrown.totals_on(held_out, centre),
+            _shared_cases(tree, ours[fold.training_rows], regrown, training),
+        )
+        return regrown, actual, shared, held_out, sizes.tried(regrown, actual, training, held_out)
+
+    for regrown, actual, shared, held_out, tried in in_parallel(
+        trial, deal(sample, folds, seed), len(sample), "Validating: fold"
+    ):
+        watch(regrown, held_out)
+        trials.append((regrown, actual))
+        sizes.add(tried)
         lent = shared[:, regrown.leaves] / shared[0, regrown.leaves]
         cases, cells = cases + lent @ actual.n[regrown.leaves], cells + lent @ actual.cells[regrown.leaves]
         splits, segments = splits + _recurs(tree, regrown, shared), segments + _set_apart(shared[:, regrown.leaves])
@@ -66,12 +78,13 @@ def _set_apart(shared: Floats) -> Floats:
     return np.asarray((both > 0) & (both >= _SAME_SEGMENT * (shared.sum(1) + theirs - both)), float)
 
 
-def _shared_cases(tree: Structure, other: Structure, sample: Sample, as_other_reads_it: Sample | None = None) -> Floats:
-    """The cases that each node of one tree shares with each node of another."""
-    first, second = (
-        grown.assign(values_of(rows.features), len(rows))[0].astype(np.intp)
-        for grown, rows in ((tree, sample), (other, as_other_reads_it or sample))
-    )
+def _leaves(tree: Structure, sample: Sample) -> Ints:
+    return tree.assign(values_of(sample.features), len(sample))[0].astype(np.intp)
+
+
+def _shared_cases(tree: Structure, first: Ints, other: Structure, sample: Sample) -> Floats:
+    """The cases that each node of one tree shares with each node of another. `first` are their leaves in the one."""
+    second = _leaves(other, sample)
     size = len(tree.nodes) * len(other.nodes)
     shared = tally(first * len(other.nodes) + second, size, sample.frequency).reshape(len(tree.nodes), -1)
     return other.summed_upwards(tree.summed_upwards(shared).T).T
@@ -79,7 +92,9 @@ def _shared_cases(tree: Structure, other: Structure, sample: Sample, as_other_re
 
 def found_again(old: Structure, new: Structure, as_old_reads_it: Sample, sample: Sample) -> int:
     """How many of the old tree's segments the new one also sets apart."""
-    return int(_set_apart(_shared_cases(old, new, as_old_reads_it, sample)[:, new.leaves])[old.leaves].sum())
+    return int(
+        _set_apart(_shared_cases(old, _leaves(old, as_old_reads_it), new, sample)[:, new.leaves])[old.leaves].sum()
+    )
 
 
 def _recurs(tree: GrownTree, other: GrownTree, shared: Floats) -> Floats:

@@ -1,7 +1,7 @@
 import datetime as dt
 import os
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import duckdb
 import numpy as np
@@ -143,10 +143,10 @@ def test_the_scans_do_not_grow_with_nodes_or_predictors(monkeypatch, width):
         y=(values[:, 0] > 0) ^ (values[:, 1] > 1 + 2e-10) ^ (rng.random(20_000) < 0.2)
     )
     monkeypatch.setattr(histograms, "_ROWS_TO_LIST", 0)
-    monkeypatch.setattr(backends, "fetch", lambda native: scans.append(result := fetch(native)) or result)
+    monkeypatch.setattr(backends, "announced", lambda doing: scans.append(doing) or nullcontext())
     ours = sg.tree(data.lazy(), "y")
     assert_same_table(ours.tables["nodes"], sg.tree(data, "y").tables["nodes"])
-    assert len(scans) <= 7 + ours.stats["depth"] + 1
+    assert 4 < len(scans) <= 8 + ours.stats["depth"] + 1
 
 
 @pytest.mark.parametrize("form", ["csv", "parquet"])
