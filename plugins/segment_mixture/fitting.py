@@ -16,6 +16,7 @@ from segment_mixture.starts import Starts
 WORK_OF_A_ROW = 100  # a fit passes over each row at least so often
 _SHORT_ITERATIONS = 15
 _STARTS_AT_ONCE = 48
+_STARTS_TO_CONFIRM = 6
 _FINISHED_SHARE = 0.25
 _OPTIMA_FROM_A_SAMPLE = 3
 _FINALISTS_TO_REARRANGE = 4  # with fewer, speed was asked for
@@ -60,8 +61,14 @@ def best_fit(
         runs = climb(mixture, cases, start, settings.max_iter, settings.tolerance).best(1)
         return _fit_of(mixture, cases, runs, runs.likelihood) if len(runs.likelihood) else None
 
-    batches = [range(count)[first : first + _STARTS_AT_ONCE] for first in range(0, count, _STARTS_AT_ONCE)]
-    short = Runs.joined([_short_runs(mixture, sample, starts.posteriors(k, each), settings) for each in batches])
+    tried, first = list[Runs](), 0
+    while first < count:
+        numbers = range(count)[first : first + (_STARTS_TO_CONFIRM if known and not first else _STARTS_AT_ONCE)]
+        tried.append(_short_runs(mixture, sample, starts.posteriors(k, numbers), settings))
+        first = numbers.stop
+        if known and sample is cases and _confirms(tried[0], known):
+            break
+    short = Runs.joined(tried)
     short, finished = short.best(count), []
     if known:
         finished.append(climb(mixture, sample, known.parameters[None], settings.max_iter, settings.tolerance))
@@ -86,15 +93,26 @@ def best_fit(
     return _fit_of(mixture, cases, runs.best(1), ends) if np.isfinite(ends).any() else None
 
 
+def _confirms(runs: Runs, known: Fit) -> bool:
+    """Whether none does better, and half do as well."""
+    gains = (runs.likelihood - known.likelihood) / known.n
+    return bool(gains.max() < _SAME_OPTIMUM and np.median(gains) > -_SAME_OPTIMUM)
+
+
 def borrowed(fit: Fit, guess: Floats, cases: Cases, starts: Starts, settings: EmSettings) -> Fit:
     """The better of `fit` and its model started from a `guess` at the posteriors, such as another model's."""
-    mixture, sample = fit.mixture, starts.cases
-    runs = climb(mixture, sample, mixture.start_from(sample, guess[None]), settings.max_iter, settings.tolerance)
-    if sample is not cases:
-        if runs.likelihood[0] <= mixture.step(sample, fit.parameters[None])[0][0] + _SAME_OPTIMUM * cases.n:
-            return fit
-        runs = climb(mixture, cases, runs.parameters, settings.max_iter, settings.tolerance)
-    return _fit_of(mixture, cases, runs, runs.likelihood) if runs.likelihood[0] > fit.likelihood else fit
+    new = from_guess(fit.mixture, guess, cases, starts, settings)
+    return new if new and new.likelihood > fit.likelihood else fit
+
+
+def from_guess(mixture: Mixture, guess: Floats, cases: Cases, starts: Starts, settings: EmSettings) -> Fit | None:
+    sample = starts.cases
+    runs = climb(mixture, sample, mixture.start_from(sample, guess[None]), settings.max_iter, settings.tolerance).best(
+        1
+    )
+    if sample is not cases and len(runs.likelihood):
+        runs = climb(mixture, cases, runs.parameters, settings.max_iter, settings.tolerance).best(1)
+    return _fit_of(mixture, cases, runs, runs.likelihood) if len(runs.likelihood) else None
 
 
 def _short_runs(mixture: Mixture, cases: Cases, guesses: Floats, settings: EmSettings) -> Runs:

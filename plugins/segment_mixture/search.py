@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import inf, log
 
 import segment as sg
 from segment_mixture.cases import Cases
-from segment_mixture.fitting import WORK_OF_A_ROW, Fit, best_fit, borrowed
+from segment_mixture.fitting import WORK_OF_A_ROW, Fit, best_fit, borrowed, from_guess
 from segment_mixture.model import Mixture
 from segment_mixture.settings import EmSettings
 from segment_mixture.starts import Starts
@@ -16,6 +17,7 @@ _SCREENING_ONE = (12, 2e-5)
 _SCREENING_SMALL = (16, 1e-4)
 _FEW_ROWS = 500  # distinct rows
 _MOST_GAIN_FORGONE = 2.0  # in the log-likelihood, by a step that screening does not take
+_SCOUTS = ("VII", "EEE", "VVV")
 _CONTENDERS = 4
 _WITHIN_REACH = 40.0  # of the best BIC, for a screened fit
 
@@ -54,16 +56,31 @@ def search(
 
         return sg.in_parallel(fit_one, items, WORK_OF_A_ROW * len(cases), "Fitting model")
 
+    def screen(models: Sequence[Mixture], ks: range) -> None:
+        for k in sg.with_progress(ks, "Trying k: step", len(ks)) if len(ks) > 1 else ks:
+            hopeful = [mixture for mixture in models if k == ks[0] or k - _best_k(found, mixture) <= _PATIENCE]
+            hopeful = [mixture for mixture in hopeful if not obstacle(mixture, k)]
+            fits = fit_all([(mixture, k, None) for mixture in hopeful], rough)
+            found.collapsed.extend((mixture, k) for mixture, fit in zip(hopeful, fits, strict=True) if not fit)
+            rivals = [*filter(None, fits), *(fit for fit in found.fits if fit.k == k)]
+            found.fits[:] = [fit for fit in found.fits if fit.k != k]
+            found.fits.extend(rivals if rough == settings else _shared(rivals, cases, found.starts, rough))
+
     ks = range(1, request.max_k + 1) if request.k is None else range(request.k, request.k + 1)
-    for k in sg.with_progress(ks, "Trying k: step", len(ks)) if len(ks) > 1 else ks:
-        hopeful = [mixture for mixture in mixtures if k == ks[0] or k - _best_k(found, mixture) <= _PATIENCE]
-        hopeful = [mixture for mixture in hopeful if not obstacle(mixture, k)]
-        if not hopeful and k == ks[0]:
-            raise sg.SegmentError(obstacle(mixtures[0], k))
-        fits = fit_all([(mixture, k, None) for mixture in hopeful], rough)
-        found.collapsed.extend((mixture, k) for mixture, fit in zip(hopeful, fits, strict=True) if not fit)
-        survivors = [fit for fit in fits if fit]
-        found.fits.extend(survivors if rough == settings else _shared(survivors, cases, found.starts, rough))
+    if all(obstacle(mixture, ks[0]) for mixture in mixtures):
+        raise sg.SegmentError(obstacle(mixtures[0], ks[0]))
+    scouts = [mixture for mixture in mixtures if mixture.name in _SCOUTS]
+    if len(scouts) == len(_SCOUTS) and request.k is None and len(cases) > _FEW_ROWS:
+        others = [mixture for mixture in mixtures if mixture not in scouts]
+        screen(scouts, ks)
+        if found.fits and found.best.k <= request.max_k - _PATIENCE:  # the clusters are plain
+            screen(others, ks[:1])
+            _follow_scouts(found, others, cases, rough, obstacle)
+        else:
+            screen(others, ks)
+    else:
+        screen(mixtures, ks)
+    found.fits.sort(key=lambda fit: (fit.k, mixtures.index(fit.mixture)))
 
     if rough != settings:
         found.screened.extend(found.fits)
@@ -78,6 +95,24 @@ def search(
     if not found.fits:
         raise sg.SegmentError(f"In every start, a cluster collapsed on a few rows or on tied values. {if_collapsed}")
     return found
+
+
+def _follow_scouts(
+    found: Search, others: list[Mixture], cases: Cases, settings: EmSettings, obstacle: Callable[[Mixture, int], str]
+) -> None:
+    """Start the other models from the scouts' classes, unless the likelihood of VVV, their bound, rules it out."""
+    scouted = sorted((fit for fit in found.fits if fit.k > 1), key=_rank)
+    for k in dict.fromkeys(fit.k for fit in scouted):
+        fits = [fit for fit in scouted if fit.k == k]
+        ceiling = max(fit.likelihood for fit in fits) if any(fit.mixture.name == "VVV" for fit in fits) else inf
+        guess = fits[0].mixture.posterior(found.starts.cases, fits[0].parameters)[1]
+        for mixture in sg.cancellable(others):
+            least = mixture.count(k) * log(cases.n) - 2 * ceiling
+            if least <= found.best.bic and not obstacle(mixture, k):
+                if fit := from_guess(mixture, guess, cases, found.starts, settings):
+                    found.fits.append(fit)
+                else:
+                    found.collapsed.append((mixture, k))
 
 
 def _screening(settings: EmSettings, cases: Cases, chooses_model: bool, chooses_k: bool) -> EmSettings:
