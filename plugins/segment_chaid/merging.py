@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 import segment as sg
 from segment.plugin import Flags, Floats, Ints
 
-_CELLS_AT_ONCE = 1 << 15  # keeps temporaries in the processor's cache
+_CELLS_AT_ONCE = 1 << 18  # fewer would leave two threads waiting for the interpreter lock
 _PAIRS_HELD = 1 << 23
 
 
@@ -120,11 +120,11 @@ class Merging:
 
     def _similarity(self, tables: Ints, first: Ints, second: Ints) -> Floats:
         cells, starts = self.cells.reshape(len(self.cells), -1), tables * len(self.positions)
-        too_small, step = self.tables.task.too_small, max(256, _CELLS_AT_ONCE // len(cells))
+        too_small, step = self.tables.task.too_small, max(1, _CELLS_AT_ONCE // len(cells))
 
         def of_block(start: int) -> Floats:
             part = slice(start, start + step)
-            one, other = (cells.take(starts[part] + groups[part], axis=1) for groups in (first, second))
+            one, other = (cells.take(starts[part] + groups[part], axis=1, mode="clip") for groups in (first, second))
             found = self.test.similarity(one, other)
             return np.where(too_small(one) | too_small(other), found, -np.inf) if self.small_only else found
 

@@ -45,11 +45,10 @@ class Pearson(ChiSquare):
 
     def similarity(self, first: Floats, second: Floats) -> Floats:
         n, m, totals = first.sum(0), second.sum(0), first + second
-        gaps, df = first * m, np.count_nonzero(totals, axis=0) - 1
+        gaps, df = first * m, (totals > 0).view(np.uint8).sum(0, np.uint8) - 1.0  # of at most 200 classes
         gaps -= second * n
-        gaps *= gaps
-        gaps /= np.maximum(totals, 1e-300, out=totals)
-        return log_chi_square(ratio(gaps.sum(0), n * m), df)
+        shares = np.divide(gaps, np.maximum(totals, 1e-300, out=totals), out=totals)
+        return log_chi_square(ratio(np.einsum("c...,c...->...", gaps, shares), n * m), df)
 
 
 class TwoClassPearson(ChiSquare):
