@@ -17,6 +17,7 @@ from segment_twostep.subclusters import subclusters
 
 _SUBCLUSTERS_IN_REFITS = 128
 _SUBCLUSTERS_FOR_EACH_CLUSTER = 4
+_MOST_CELLS = 500_000
 _GROUPS_TO_FIND_NOISE = 32
 _ROWS_IN_SUCH_A_GROUP = 5
 
@@ -78,7 +79,10 @@ def _step_one(
 ) -> tuple[Layout, sg.Points, int, Floats]:
     """The layout, the distinct rows that shape the clusters, how many there are in all, and their subclusters."""
     layout = Layout.of(points, settings.distance == "euclidean")
-    most = max(settings.subclusters, _SUBCLUSTERS_FOR_EACH_CLUSTER * (request.k or request.max_k))
+    affordable = max(
+        _SUBCLUSTERS_IN_REFITS, _MOST_CELLS // len(points.names)
+    )  # the work is their square times the terms
+    most = max(min(settings.subclusters, affordable), _SUBCLUSTERS_FOR_EACH_CLUSTER * (request.k or request.max_k))
     rows, distinct = distinct_rows(points, max(settings.fit_rows, most))
     return layout, rows, distinct, subclusters(layout, rows, most)
 

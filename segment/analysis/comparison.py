@@ -16,7 +16,7 @@ from segment.base.errors import SegmentError, unknown
 from segment.base.keywords import ColumnKeywords, Names, stated, verb
 from segment.base.page import Page, Sheet
 from segment.base.wording import counted, listed
-from segment.base.work import with_progress
+from segment.base.work import in_parallel
 from segment.columns.leakage import leak_notes
 from segment.columns.roles import Roles, advice, declare, level_keywords
 from segment.columns.sample import Omissions, Sample, choose_event
@@ -29,7 +29,7 @@ from segment.registry.catalog import current
 from segment.registry.points import Design
 from segment.registry.settings import checked
 from segment.sources.drawing import draw_sample
-from segment.sources.folds import folds_of
+from segment.sources.folds import Fold, deal
 from segment.sources.memory_counting import MemoryCounter
 from segment.trees.fitting import Plan
 from segment.trees.options import TreeOptions
@@ -113,18 +113,25 @@ def compare(
     trials: dict[str, list[tuple[Ranking | None, float, float, float]]] = {name: [] for name in classifiers}
     unusable = dict.fromkeys(classifiers, 0)
     lacking = {name: Counter[str]() for name in classifiers}
-    for training, held_out in with_progress(
-        folds_of(drawn, folds, checked(TreeOptions, {"seed": seed}).seed), "Comparing: fold", folds
-    ):
-        cases = np.ones(len(held_out)) if held_out.frequency is None else held_out.frequency
-        happened = held_out.outcome == chosen
-        for name in list(trials):
+
+    def guesses(fold: Fold) -> tuple[Sample, dict[str, Guess | SegmentError]]:
+        (training, held_out), found = fold.of(drawn), dict[str, Guess | SegmentError]()
+        for name, classifier in classifiers.items():
             try:
-                probabilities, blanks = classifiers[name](training, held_out)
+                found[name] = classifier(training, held_out)
             except SegmentError as error:
-                notes.append(f"{name} could not be fitted, and is left out: {error}")
+                found[name] = error
+        return held_out, found
+
+    dealt = deal(drawn, folds, checked(TreeOptions, {"seed": seed}).seed)
+    for held_out, found in in_parallel(guesses, dealt, len(drawn) * len(drawn.features), "Comparing: fold"):
+        cases, happened = held_out.frequencies, held_out.outcome == chosen
+        for name in list(trials):
+            if isinstance(guess := found[name], SegmentError):
+                notes.append(f"{name} could not be fitted, and is left out: {guess}")
                 del trials[name]
                 continue
+            probabilities, blanks = guess
             unusable[name] += int(np.any(list(blanks.values()), axis=0).sum())
             lacking[name].update({column: int(rows.sum()) for column, rows in blanks.items()})
             wrong = cases @ (probabilities.argmax(1) != held_out.outcome)

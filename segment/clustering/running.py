@@ -21,6 +21,7 @@ from segment.registry.point_contracts import Centres, Clusterer, Clusters, State
 from segment.registry.points import Points, Request
 
 _ROWS_TO_TRY_K = 10_000
+_USUAL_TERMS, _LEAST_ROWS = 100, 200
 _SILHOUETTE_ROWS = 3_000
 
 
@@ -46,7 +47,12 @@ def mean_width(points: Points, labels: Ints, most: int, seed: int) -> float:
     )
 
 
-def distinct_rows(points: Points, enough: int) -> int:
+def rows_for_trials(points: Points, most: int) -> int:
+    """How many rows to refit on, many times over: fewer where the columns are hundreds."""
+    return int(np.clip(most * _USUAL_TERMS // len(points.names), _LEAST_ROWS, most))
+
+
+def _count_distinct(points: Points, enough: int) -> int:
     """Their number, or anything from `enough` up."""
     if (found := len(np.unique(points.values[: 50 * enough, 0]))) >= enough:
         return found
@@ -59,7 +65,7 @@ def distinct_rows(points: Points, enough: int) -> int:
 
 def run(method: Configured[Clusterer], points: Points, request: Request) -> Outcome:
     fitted, asked, first_copy = _as_the_method_needs(method.method, points, request)
-    distinct = distinct_rows(fitted, max(request.k or 0, request.max_k + 1))
+    distinct = _count_distinct(fitted, max(request.k or 0, request.max_k + 1))
     if request.k is not None and request.k > distinct:
         raise SegmentError(
             f"k is {request.k}, with only {counted(distinct, 'distinct row')}. Use a smaller k, or let twostep choose."
@@ -155,8 +161,9 @@ def _call(method: Configured[Clusterer], points: Points, request: Request) -> Cl
 
 def _best_k(method: Configured[Clusterer], points: Points, request: Request) -> tuple[Clusters, list[Sheet | Chart]]:
     """The k of the best silhouette, on a sample of a large table. A hierarchy is built once, and cut for each k."""
-    sampled = len(points) > _ROWS_TO_TRY_K and points.table is None and request.covariates is None
-    some, first = single_cases(points, _ROWS_TO_TRY_K) if sampled else points, replace(request, k=min(2, request.max_k))
+    most = rows_for_trials(points, _ROWS_TO_TRY_K)
+    sampled = len(points) > most and points.table is None and request.covariates is None
+    some, first = single_cases(points, most) if sampled else points, replace(request, k=min(2, request.max_k))
     clusters = _call(method, some, first)
     if sampled and clusters.linkage is not None:
         some, clusters = points, _call(method, points, first)

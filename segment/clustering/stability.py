@@ -10,7 +10,7 @@ from segment.base.errors import SegmentError
 from segment.base.tabulating import frame_of
 from segment.base.work import with_progress
 from segment.clustering.centres import cross_table
-from segment.clustering.running import run
+from segment.clustering.running import rows_for_trials, run
 from segment.registry.configured import Configured
 from segment.registry.point_contracts import Clusterer
 from segment.registry.points import Points, Request
@@ -42,15 +42,16 @@ def _resampled_jaccard(
 ) -> Floats:
     """Resamples x clusters: each cluster's best overlap with one found in half the rows (Hennig 2007)."""
     rng, found = np.random.default_rng(request.seed), np.full((resamples, k), np.nan)
+    most = rows_for_trials(points, _RESAMPLED_ROWS)
     for row in with_progress(found, "Resample", resamples):
         if points.frequency is None:
             rows = np.sort(
-                rng.choice(len(points), min(_RESAMPLED_ROWS, max(k + 1, len(points) // 2), len(points)), replace=False)
+                rng.choice(len(points), min(max(k + 1, min(most, len(points) // 2)), len(points)), replace=False)
             )
             part = points.take(rows)
         else:
             units = np.ceil(points.frequency).astype(np.int64)
-            kept = rng.binomial(units, min(0.5, _RESAMPLED_ROWS / len(points)))
+            kept = rng.binomial(units, min(0.5, most / len(points)))
             rows = np.flatnonzero(kept)
             part = replace(points.take(rows), frequency=(points.frequency * kept / units)[rows])
         covariates = request.covariates and request.covariates.take(rows)

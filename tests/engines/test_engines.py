@@ -1,6 +1,7 @@
 import datetime as dt
 import os
 import shutil
+import tempfile
 from contextlib import contextmanager, nullcontext
 
 import duckdb
@@ -286,3 +287,16 @@ def test_trees_of_time_and_of_effects(lazily, example):
     eager, lazy = (sg.tree(rows, max_depth=2, **roles) for rows in (data, lazily(data)))
     assert eager.stats["depth"] == 2
     assert_frame_equal(lazy.tables["nodes"], eager.tables["nodes"])
+
+
+def test_a_lazy_tree_leaves_no_file_behind_and_says_when_it_has_no_room(students, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    tree = sg.tree(students.lazy(), "retained")
+    assert (tree.stats["depth"], list(tmp_path.iterdir())) == (3, [])
+
+    def full(*_, **__):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(pl.DataFrame, "write_ipc", full)
+    with pytest.raises(sg.SegmentError, match="TMPDIR"):
+        sg.tree(students.lazy(), "retained")
