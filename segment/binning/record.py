@@ -115,6 +115,7 @@ class ColumnBins(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
         return found
 
     def labels(self, min_cell: float = 0) -> list[str]:
+        """Each bin in words."""
         names = [branch(self.test, i, self.column, min_cell).values(MOST_NAMED) for i in range(self.test.children)]
         names = ["any value"] if names == ["not missing"] else names
         names += [group.name or self._spelt(group.codes[0], min_cell) for group in self.special]
@@ -129,6 +130,7 @@ class ColumnBins(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
 
     @property
     def totals(self) -> Totals:
+        """The outcome's sums in each bin."""
         return Totals.of(self.outcomes)
 
     def results(self, into: str, outcome: OutcomeRecord | None) -> pl.Series:
@@ -148,6 +150,7 @@ class ColumnBins(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
         return pl.Series([*labels, None, None], dtype=pl.Enum(labels))
 
     def result_name(self, into: str) -> str:
+        """The name of the column that scoring adds."""
         return f"{self.column.name}_{'woe' if into == 'woe' else 'bin'}"
 
 

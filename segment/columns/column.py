@@ -70,10 +70,12 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
 
     @property
     def is_categorical(self) -> bool:
+        """Whether it is nominal or ordinal."""
         return self.level != "continuous"
 
     @property
     def is_temporal(self) -> bool:
+        """Whether it holds dates or times."""
         return self.kind in ("date", "datetime", "time")
 
     @property

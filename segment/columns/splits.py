@@ -45,6 +45,7 @@ class Split(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
 
     @property
     def tests(self) -> list[Test]:
+        """The test, and then the surrogates' tests."""
         return [self.test, *(surrogate.test for surrogate in self.surrogates)]
 
     def route(

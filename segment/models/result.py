@@ -24,6 +24,7 @@ class ResultRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def of(cls, page: Page, stats: Mapping[str, Any]) -> "ResultRecord":
+        """The result that shows this page."""
         texts = {name: getattr(page, name) for name in _SENTENCES} | {"figures": page.figures.values()}
         rests_on = {name: list(map(grounds_of, each)) for name, each in texts.items()}
         shown = {name: getattr(page, name) for name in _SHOWN}

@@ -68,6 +68,7 @@ class Registry:
         self._entries |= {(method.kind, method.name): [Entry(method, name)] for method in methods}
 
     def entries(self, kind: str | None = None) -> list[Entry]:
+        """Every method with its plugin, or those of one kind."""
         return [entry for key, found in self._entries.items() for entry in found if kind in (None, key[0])]
 
     def find(self, kind: str, name: str) -> Entry:

@@ -55,6 +55,7 @@ class Configured(Generic[Kind]):
             raise self.fault(f"failed with {located(error)}") from error
 
     def fault(self, problem: str) -> SegmentError:
+        """An error that names the method and its plugin."""
         return SegmentError(f"The {self.method.kind} {self.method.name!r} of the plugin {self.plugin!r} {problem}.")
 
     def values(self) -> dict[str, Any]:
@@ -63,6 +64,8 @@ class Configured(Generic[Kind]):
         return own | {name: value for part in self.parts.values() for name, value in part.values().items()}
 
     def check_target(self, name: str, level: Level, outcome: str) -> None:
+        """Refuse a target or an outcome that the method cannot take."""
+
         def takes(method: Method) -> bool:
             return level in method.targets and outcome in (method.outcomes or [outcome])
 

@@ -188,11 +188,13 @@ class CountTables:
             yield CountTable(cells[:size], bool(ordered), bool(floating), self.task)
 
     def take(self, tables: Ints) -> Self:
+        """Those at these places."""
         size = self.size[tables]
         cells = self.cells[tables, : size.max(initial=1)]
         return type(self)(cells, size, self.ordered[tables], self.floating[tables], self.task)
 
     def without_floating(self) -> Self:
+        """The tables without their floating rows of missing values."""
         tables = np.flatnonzero(self.floating)
         if not len(tables):
             return self

@@ -86,6 +86,7 @@ class Predictor:
 
     @cached_property
     def sorted_values(self) -> Floats:
+        """Its values in `order`."""
         return self.values.take(self.order)
 
 
@@ -121,10 +122,12 @@ class Stack:
 
     @cached_property
     def categories(self) -> int:
+        """The most that any of its predictors has."""
         return max(predictor.categories for predictor in self.predictors)
 
     @cached_property
     def values(self) -> Floats:
+        """The predictors' values, end to end."""
         return _joined([predictor.values for predictor in self.predictors])
 
     @cached_property
@@ -136,6 +139,7 @@ class Stack:
 
     @cached_property
     def sorted_values(self) -> Floats:
+        """Their sorted values, end to end."""
         return _joined([predictor.sorted_values for predictor in self.predictors])
 
     @cached_property

@@ -141,6 +141,7 @@ class Structure:
         return leaf, flagged
 
     def leaves_under(self, number: int) -> list[int]:
+        """The ids of the leaves below a node, or its own if it is one."""
         found = [number]
         for each in found:
             found += self.nodes[each].children

@@ -2,10 +2,11 @@
 
 import tempfile
 from functools import partial
+from itertools import product
 
 import peers
 import polars as pl
-from synthetic import students
+from synthetic import blobs, students
 from timing import SEGMENT, command
 
 import segment as sg
@@ -30,6 +31,41 @@ def validate(folder):
     data, peer = students(50_000), DecisionTreeClassifier(max_depth=5, min_samples_leaf=50)
     tree = sg.tree(data, "y")
     return tree.validate, lambda: cross_val_score(peer, peers.coded(data), data["y"], cv=10, n_jobs=-1)
+
+
+def grow_and_validate(folder):
+    import lightgbm
+
+    data = students(200_000)
+    settings = {"objective": "binary", "metric": "auc", "num_leaves": 200, "min_data_in_leaf": 50, "verbose": -1}
+
+    def peer():
+        rows = lightgbm.Dataset(peers.coded(data), peers.outcome(data), categorical_feature=peers.text_places(data))
+        return lightgbm.cv(settings, rows, 1, nfold=10)
+
+    return lambda: sg.tree(data, "y").validate(), peer
+
+
+def choose_mixture(folder):
+    from sklearn.mixture import GaussianMixture
+
+    data = blobs(3_000, 6, 4)
+    values, grid = data.to_numpy(), list(product(range(1, 10), ("full", "tied", "diag", "spherical")))
+    return (
+        partial(sg.cluster, data, method="mixture"),
+        lambda: min(GaussianMixture(k, covariance_type=c, random_state=0).fit(values).bic(values) for k, c in grid),
+    )
+
+
+def segment_report(folder):
+    data = students(50_000)
+
+    def job():
+        model = sg.cluster(data, exclude="y", k=4)
+        model.compare("y")
+        model.report(folder / "segments.html")
+
+    return job, None
 
 
 def decide(folder, step):
@@ -105,6 +141,9 @@ OTHERS = {  # name -> (the race, the peer's name)
     "Read 20,000 rows of Excel": (partial(read, rows=20_000, suffix="xlsx"), "polars"),
     "Inspect 50,000 rows": (partial(whole, verb="inspect"), ""),
     "Validate CHAID in 10 folds, 50,000 rows": (validate, "scikit-learn"),
+    "Grow CHAID and validate it, 200,000 rows": (grow_and_validate, "LightGBM, cv"),
+    "Choose a mixture's k and model, 3,000 rows": (choose_mixture, "scikit-learn, a grid"),
+    "A segment report, with its verdict, 50,000 rows": (segment_report, ""),
     "Decide: validate by groups, 200,000 rows": (partial(decide, step="groups"), ""),
     "Decide: validate with a ceiling, 200,000 rows": (partial(decide, step="ceiling"), ""),
     "Decide: shortlist from 200,000 rows": (partial(decide, step="shortlist"), ""),

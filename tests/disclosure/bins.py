@@ -36,7 +36,7 @@ class BinAudit(Audit):
         return [
             (r"(#) cases?(?: weighted by \w+)?, \d+ columns?", lambda n: self.first.read(None, "n", n)),
             (r"By (\w+), the \D*? (?:is|runs from) (#) \((.*?)\)(?:, against| to) (#) \((.*)\)\.", ends),
-            (r"\d+ of \d+ columns? were cut into bins\.\D*", pass_over),
+            (r"\d+ of \d+ columns? \w+ cut into bins\.\D*", pass_over),
         ]
 
     def _table_columns(self, row, above):

@@ -89,6 +89,7 @@ def test_bounds_change_nothing_with_ties_blanks_and_weights(seed):
     data = blobs(700, apart=1, blanks=0.2, seed=seed)[0].select(pl.all().round())
     rng = np.random.default_rng(seed)
     start, frequency = data.drop_nulls().unique(maintain_order=True).to_numpy()[:5], rng.random(700) + 0.1
+    frequency /= frequency.mean()
     labels, cost = slow_lloyd(data.to_numpy(), start, np.array([1, 3, 1]), frequency)
     settings = {"frequency": "f", "weights": {"column_1": 3}, "standardize": None, "tolerance": 1e-20}
     ours = sg.cluster(data.with_columns(f=frequency), method="kmeans", centres=start, **settings)

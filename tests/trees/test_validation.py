@@ -26,10 +26,11 @@ def test_a_test_sample_is_scored_by_this_tree(students):
 
 @pytest.mark.parametrize("target", ["binary", "continuous"])
 def test_cross_validation_equals_regrowing_by_hand(target):
-    data = messy(1, 900, target).with_columns(row=pl.int_range(pl.len()) + 0.5)
+    # Numbers of few values have the same bins in every fold.
+    data = messy(1, 900, target).with_columns(pl.col(pl.Float64).exclude("y").fill_nan(None).rank() // 130 + 0.5)
     tree, loss = sg.tree(data, "y"), 0
     for training, held_out in folds_of(tree._held.sample, 4, 0):
-        inside, outside = (data[part.features[-1].values().astype(int)] for part in (training, held_out))
+        inside, outside = (data[part.rows] for part in (training, held_out))
         assert inside.height + outside.height == data.height
         limits = {"min_parent": in_cases(100, training), "min_child": in_cases(50, training)}
         found = sg.tree(inside, "y", **limits).predict(outside)["prediction"]
