@@ -16,7 +16,8 @@ from segment_twostep.settings import TwoStepSettings
 
 _BY_SPSS = "SPSS's rule chose k: where the ratio of distances is large, and the criterion still falls well."
 _BY_VALLEYS = "k is that of the best-fitting mixture in which the cases thin out between every two clusters."
-_LEAST_EXPLAINED = _DEEP = 2 / 3
+_LEAST_EXPLAINED = 2 / 3  # of what SPSS's clusters explain
+_DEEP = 2 / 3  # the fall in density
 
 
 @dataclass(frozen=True)

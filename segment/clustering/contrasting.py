@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from segment.base.contents import Contents
-from segment.base.errors import SegmentError
 from segment.base.keywords import Names
 from segment.base.page import Chart, Page, Sheet, headings_for
 from segment.base.wording import figure, format_p, percent
@@ -28,8 +27,6 @@ _MOST_DESCRIBED = 5
 
 
 def contrast_of(record: ClusteringRecord, training: Training, columns: Names, levels: dict[str, Any]) -> Contents:
-    if record.k < 2:
-        raise SegmentError("There are no two clusters to compare. Give k, or use another method or other settings.")
     table = training.table.take(np.flatnonzero(record.fit["labels"] >= 0))
     roles = declare(table, columns=columns, **level_keywords(levels), **levels)
     sample, omissions = draw_sample(table, roles, keep_blank_rows=True)
@@ -83,8 +80,9 @@ class Contrast(Result):
 def contrast_page(found: Contents, names: dict[str, str], min_cell: float) -> Page:
     words = Words(titles=found["titles"], values=found["values"])
     shown = masked_profile(found["profile"], found["tests"], found["sizes"], min_cell)
-    findings, charts = [], []
-    for test in shown.tests.drop_nulls("strength").head(_MOST_DESCRIBED).iter_rows(named=True):
+    several, charts = found["profile"]["cluster"].n_unique() > 1, []
+    findings = [] if several else ["There are no two clusters to compare."]
+    for test in shown.tests.drop_nulls("strength").head(_MOST_DESCRIBED * several).iter_rows(named=True):
         name, title = test["column"], words.titles.get(test["column"], test["column"])
         findings.append(_finding(test | {"column": title}))
         if name in found["own_columns"]:

@@ -17,7 +17,7 @@ from segment.registry.points import Points
 def recut(
     record: ClusteringRecord, linkage: Floats, points: Points, k: int | None, height: float | None
 ) -> ClusteringRecord:
-    if (k is None) == (height is None) or k not in (None, *range(1, len(linkage) + 2)):
+    if (k is None) == (height is None) or (k is not None and k not in range(1, len(linkage) + 2)):
         raise SegmentError(f"Give either a height, or a k from 1 to {len(linkage) + 1:,}.")
     leaves = hierarchy.cut_into(linkage, k) if k else hierarchy.cut_at(linkage, height or 0)
     first_copy = record.fit["first_copy"]

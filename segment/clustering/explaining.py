@@ -57,4 +57,6 @@ def rules_sheet(rules: Tree) -> Sheet:
     headings = {"cluster": "Cluster", "rule": "Who", "n": "Cases", "right": "In that cluster"}
     frame = frame.sort("cluster", "n", descending=[False, True], maintain_order=True)
     # Beside the profiles, the rules' counts could give any count away.
-    return Sheet("rules", "Rules for the clusters", frame, about, ["right"], headings, printed=True).resting_on([1])
+    return Sheet("cluster_rules", "Rules for the clusters", frame, about, ["right"], headings, printed=True).resting_on(
+        [1]
+    )

@@ -147,7 +147,7 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], names: list[str] 
     parts: list[Sheet | Chart] = [
         Sheet("clusters", "Clusters", frame, about, ["share"], headings, printed=True, counts=["n"])
     ]
-    parts += [*_members(record, names), *compared.parts, *(part for part in later if part.name == "rules")]
+    parts += [*_members(record, names), *compared.parts, *(part for part in later if part.name == "cluster_rules")]
     # A method's own tables describe every cluster and column, so none can be shown where one is masked.
     coarse = shown.coarse or not sizes.exact.all()
     own = [part for part in record.fit["parts"] if not coarse or part.name == "selection"]
@@ -168,7 +168,9 @@ def page_of(record: ClusteringRecord, charts: Sequence[Chart], names: list[str] 
         parts.append(
             Sheet("profile", "Profiles", profile, about, ["share"], headings_for(profile.columns), appendix=True)
         )
-    parts += [part for part in own if isinstance(part, Sheet)] + [part for part in later if part.name != "rules"]
+    parts += [part for part in own if isinstance(part, Sheet)] + [
+        part for part in later if part.name != "cluster_rules"
+    ]
     settings = {
         "method": record.method,
         "measure": record.measure,

@@ -31,7 +31,7 @@ class Discriminant:
         A feature is a term, or an indicator of one of its codes, less `centre` and over `spread`.
     whitening : array of shape (features, dimensions)
         After it, the covariance within the clusters is the identity.
-    means, shares : arrays of shape (clusters, features) and (clusters,)
+    means, sizes : arrays of shape (clusters, features) and (clusters,)
         Each cluster's mean and size.
 
     Examples
@@ -46,12 +46,12 @@ class Discriminant:
     spread: Floats
     whitening: Floats
     means: Floats
-    shares: Floats
+    sizes: Floats
 
     def place(self, values: Floats) -> Ints:
         """Each row's likeliest cluster, from 0, by the columns that it has."""
         coding, centres = Coding(self.terms, self.codes, self.centre, self.spread), self.means @ self.whitening
-        pulls, handicaps = self.whitening @ centres.T, np.square(centres).sum(1) / 2 - np.log(self.shares)
+        pulls, handicaps = self.whitening @ centres.T, np.square(centres).sum(1) / 2 - np.log(self.sizes)
 
         def of_block(start: int) -> Ints:
             features = coding.features(values[start : start + _BLOCK])
@@ -69,7 +69,7 @@ class Discriminant:
         gaps = np.stack([np.where(blank, 0, features - mean) @ self.whitening for mean in self.means], 2)
         products = np.einsum("fi,fj->fij", self.whitening, self.whitening).reshape(-1, size * size)
         covariances = np.eye(size) + (blank @ products).reshape(-1, size, size)
-        return np.asarray((gaps * np.linalg.solve(covariances, gaps)).sum(1) / 2 - np.log(self.shares))
+        return np.asarray((gaps * np.linalg.solve(covariances, gaps)).sum(1) / 2 - np.log(self.sizes))
 
 
 class ValleySearch:

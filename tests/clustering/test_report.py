@@ -30,9 +30,9 @@ def test_the_report_holds_the_outcomes_and_the_rules_also_after_saving(data, tmp
     rates = data.group_by(model.labels).agg((pl.col("left") == "yes").mean()).sort("cluster")["left"]
     assert page.charts["left by cluster"].series[0].y == pytest.approx(rates.to_list())
     assert sum(text.startswith("left differs") for text in page.findings) == 1
-    for rule in model.tables["rules"]["rule"]:
+    for rule in model.tables["cluster_rules"]["rule"]:
         assert rule.split()[0] in ("x0", "x1", "x2", "x3")
-    assert model.tables["rules"]["n"].sum() == 600
+    assert model.tables["cluster_rules"]["n"].sum() == 600
     assert "Rules for the clusters" in (tmp_path / "a.html").read_text(encoding="utf-8")
 
 
@@ -40,7 +40,7 @@ def test_a_masked_report_withholds_the_rules_and_the_range_of_k(data):
     model = kmeans(data)
     model.explain()
     model.solutions([2, 3])
-    assert not {"rules", "solution_clusters"} & {sheet.name for sheet in model.page(10).sheets}
+    assert not {"cluster_rules", "solution_clusters"} & {sheet.name for sheet in model.page(10).sheets}
 
 
 def test_each_cluster_s_distribution_adds_up(data):
@@ -59,6 +59,7 @@ def test_a_name_follows_its_cluster(data, tmp_path):
         duckdb.connect().register("t", data).sql(model.to_sql("t", dialect="duckdb")).pl()["segment"].to_list()
         == expected
     )
+    assert model.predict(data.lazy()).collect()["segment"].to_list() == expected
     assert "O'Neil <b>" in model.page().charts["heat"].series[0].x
     assert "segment" not in plain.predict(data).columns + model.name({2: None}).predict(data).columns
     with pytest.raises(sg.SegmentError, match="no cluster 4"):
@@ -142,3 +143,14 @@ def test_the_scale_of_fractional_frequencies_changes_nothing(data, weight):
 def test_the_tree_of_rules_has_the_names_and_no_caution(data):
     page = kmeans(data).name({3: "Third"}).explain().page()
     assert (page.cautions, "Third" in page.title) == ([], True)
+
+
+def test_one_cluster_has_nothing_to_compare(data):
+    assert sg.cluster(data, "x0", k=1).compare("left").page().findings == ["There are no two clusters to compare."]
+
+
+def test_a_report_s_rules_leave_a_method_s_own_alone(students):
+    model = sg.cluster(students, ["load", "first_generation"], method="mona", k=3)
+    own = model.tables["rules"]
+    model.explain()
+    assert model.tables["rules"].equals(own)
