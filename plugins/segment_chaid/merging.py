@@ -1,6 +1,7 @@
 """Merging the most alike pair of groups, in many tables at once."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ import segment as sg
 from segment.plugin import Flags, Floats, Ints
 
 _CELLS_AT_ONCE = 1 << 18  # fewer would leave two threads waiting for the interpreter lock
+_FEW_COLUMNS = 50
 _PAIRS_HELD = 1 << 23
 
 
@@ -23,10 +25,11 @@ class Merging:
         self, tables: sg.CountTables, test: sg.Association, leaders: NDArray[np.integer] | None = None
     ) -> None:
         self.tables, self.test = tables, test
-        count, height, _ = tables.cells.shape
+        count, height, width = tables.cells.shape
         self.positions = np.arange(height)
         self.leaders: Ints = np.tile(self.positions, (count, 1))
-        self.cells = tables.cells.transpose(2, 0, 1).copy()
+        # numpy is quickest along the longer axis: many pairs of a few columns, or each pair's many columns.
+        self.cells = tables.cells.transpose(2, 0, 1).copy("K" if width > _FEW_COLUMNS else "C")
         self.alive = self.positions < tables.size[:, None]
         self.floater = np.where(tables.floating, tables.size - 1, -1)
         self.slot, self.small_only = np.zeros(count, np.intp), False  # of each table, in the matrices
@@ -120,11 +123,12 @@ class Merging:
 
     def _similarity(self, tables: Ints, first: Ints, second: Ints) -> Floats:
         cells, starts = self.cells.reshape(len(self.cells), -1), tables * len(self.positions)
+        gather = partial(cells.take, axis=1) if cells.flags.c_contiguous else lambda at: cells.T[at].T
         too_small, step = self.tables.task.too_small, max(1, _CELLS_AT_ONCE // len(cells))
 
         def of_block(start: int) -> Floats:
             part = slice(start, start + step)
-            one, other = (cells.take(starts[part] + groups[part], axis=1, mode="clip") for groups in (first, second))
+            one, other = (gather(starts[part] + groups[part]) for groups in (first, second))
             found = self.test.similarity(one, other)
             return np.where(too_small(one) | too_small(other), found, -np.inf) if self.small_only else found
 
