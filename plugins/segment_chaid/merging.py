@@ -1,7 +1,6 @@
 """Merging the most alike pair of groups, in many tables at once."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,12 +87,25 @@ class Merging:
     def rescore(self, tables: Ints) -> None:
         slots = self.slot[tables]
         self.pairs[slots] = -np.inf
+        for table, first, second in self._all_permitted(tables):
+            self.pairs[self.slot[table], first, second] = self._similarity(table, first, second)
+        for slot in slots.tolist():
+            self.partner[slot] = self.pairs[slot].argmax(1)
+        self.best[slots] = self.pairs[slots[:, None], self.positions, self.partner[slots]]
+
+    def _all_permitted(self, tables: Ints) -> Iterator[tuple[Ints, Ints, Ints]]:
+        """In blocks: each pair's table, its earlier group and its later one."""
         which, group = self.alive[tables].nonzero()
-        for start in range(0, len(which), step := max(1, _PAIRS_HELD // 32 // len(self.positions))):
-            table, own = tables[which[start : start + step]], group[start : start + step]
-            at, other = (self._permitted(table, own) & (self.positions > own[:, None])).nonzero()
-            self.pairs[self.slot[table[at]], own[at], other] = self._similarity(table[at], own[at], other)
-        self.best[slots], self.partner[slots] = self.pairs[slots].max(2), self.pairs[slots].argmax(2)
+        table = tables[which]
+        ordered, floater = self.tables.ordered[table], self.floater[table]
+        at = np.flatnonzero(ordered[:-1] & (table[:-1] == table[1:]))
+        yield table[at], group[at], group[at + 1]
+        at = np.flatnonzero((floater > group) & self.alive[table, floater])
+        yield table[at], group[at], floater[at]
+        table, group, step = table[~ordered], group[~ordered], max(1, _PAIRS_HELD // 32 // len(self.positions))
+        for part in (slice(start, start + step) for start in range(0, len(table), step)):
+            at, other = (self.alive[table[part]] & (self.positions > group[part, None])).nonzero()
+            yield table[part][at], group[part][at], other
 
     def _renew(self, tables: Ints, first: Ints, second: Ints) -> None:
         slots, pairs = self.slot[tables], self.pairs
@@ -123,8 +135,10 @@ class Merging:
 
     def _similarity(self, tables: Ints, first: Ints, second: Ints) -> Floats:
         cells, starts = self.cells.reshape(len(self.cells), -1), tables * len(self.positions)
-        gather = partial(cells.take, axis=1) if cells.flags.c_contiguous else lambda at: cells.T[at].T
         too_small, step = self.tables.task.too_small, max(1, _CELLS_AT_ONCE // len(cells))
+
+        def gather(at: Ints) -> Floats:
+            return cells.take(at, axis=1) if cells.flags.c_contiguous else cells.T.take(at, axis=0).T
 
         def of_block(start: int) -> Floats:
             part = slice(start, start + step)

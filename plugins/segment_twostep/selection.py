@@ -1,6 +1,6 @@
 """Choosing the number of clusters, and the table that shows why."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -75,8 +75,10 @@ class Selection:
             headings |= {"mixture_bic": "Mixture's BIC", "valley": "Least valley", "divided": "Divided"}
             about += " A mixture is divided if it beats one cluster, and its valleys are deep and significant."
         frame, label = frame.with_columns(chosen=pl.col("k") == k), "Given" if given else "Chosen"
+        chart = sg.Chart("selection", "Choice of k", "lines", [], "Clusters", name)
         if rule == "separated" and k > 1:
-            name, values = "Depth of the least valley", frame["valley"].to_numpy()
+            name, values = "Least valley", frame["valley"].to_numpy()
+            chart = replace(chart, y_label="Fall in density", percent="y", baseline=("Deep enough", 1 / 3))
         shares = ["valley"] * ("valley" in frame)
         series = [
             sg.Series(name, ks.tolist(), values.tolist()),
@@ -84,5 +86,5 @@ class Selection:
         ]
         return [
             sg.Sheet("selection", "Choice of k", frame, about, shares, headings | {"chosen": label}, printed=not given),
-            sg.Chart("selection", "Choice of k", "lines", series, "Clusters", name),
+            replace(chart, series=series),
         ]

@@ -3,6 +3,7 @@
 import pickletools
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -52,13 +53,10 @@ def compiled(*, allocates: bool = False, inline: bool = False, **options: Any) -
 def _remove_damaged(files: Iterable[Path]) -> None:
     """numba rebuilds a missing file, but fails on one that a crash cut short. Each is a run of pickles."""
     for file in files:
-        try:
-            stream = BytesIO(content := file.read_bytes())
-            for _ in range(1 + (file.suffix == ".nbi")):
-                deque(pickletools.genops(stream), 0)
-            if stream.tell() < len(content):
-                raise ValueError(file)
-        except ValueError:
-            file.unlink(missing_ok=True)
-        except FileNotFoundError:  # another process has just removed it
-            pass
+        with suppress(OSError):  # another process may have just removed it
+            stream = BytesIO(file.read_bytes())
+            try:
+                for _ in range(1 + (file.suffix == ".nbi")):
+                    deque(pickletools.genops(stream), 0)
+            except ValueError:
+                file.unlink()

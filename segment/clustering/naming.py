@@ -2,7 +2,7 @@
 
 MOST_CLUSTERS = 12
 MOST_TERMS = 16
-MOST_LEAVES = 40
+MOST_LEAVES = 50
 
 
 def plain_name(number: int) -> str:
