@@ -44,16 +44,18 @@ def unconverged(iterations: int, settings: SearchSettings) -> list[str]:
 
 
 def in_original_units(points: sg.Points, centres: Floats, numbers: Ints) -> pl.DataFrame:
-    """A row for each cluster. Categories are named."""
+    """A row for each cluster. Categories are named, and dates spelt."""
     order = np.argsort(numbers)
     columns = {"cluster": pl.Series(numbers[order], dtype=pl.Int64)}
     original = centres[order] * points.spread + points.centre
     for name, categories, values in zip(
         points.names[:_MOST_COLUMNS_SHOWN], points.categories, original.T, strict=False
     ):
+        column = pl.Series(values, nan_to_null=True)
+        if spell := points.dates.get(name):
+            column = column.round().map_elements(spell, pl.String)
         while name in columns:
             name += "_"
-        column = pl.Series(values, nan_to_null=True)
         columns[name] = pl.Series(categories)[column.cast(pl.UInt32)] if categories else column
     return pl.DataFrame(columns)
 

@@ -122,10 +122,10 @@ def _extremes(chart: Chart) -> str:
 
 
 def _finding(test: dict[str, Any]) -> str:
-    share, differs = percent(max(test["strength"], 0), 0), test["p"] <= 0.05
+    share, differs = max(test["strength"], 0), test["p"] <= 0.05
     if not test["exact"]:
         verb = "seems to differ" if differs else "does not seem to differ"
-        return f"{test['column']} {verb} between the clusters; they account for about {share} of its variation."
+        return f"{test['column']} {verb} between the clusters; they account for about {share:.0%} of its variation."
     verb = "differs" if differs else "does not clearly differ"
     p = format_p(test["p"])
-    return f"{test['column']} {verb} between the clusters ({p}); they account for {share} of its variation."
+    return f"{test['column']} {verb} between the clusters ({p}); they account for {percent(share, 0)} of its variation."

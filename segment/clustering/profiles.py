@@ -128,7 +128,8 @@ def traits_of(profile: pl.DataFrame, columns: dict[str, Column], sizes: Floats, 
 def _trait(row: dict[str, Any], column: Column) -> str:
     if row["category"] is not None:
         verb = "is" if row["effect"] > 0 else "is less often" if row["share"] or not row["exact"] else "is never"
-        shares = f"{'' if row['exact'] else 'about '}{percent(row['share'], 0)} against {percent(row['overall'], 0)}"
+        share = percent(row["share"], 0) if row["exact"] else f"about {row['share']:.0%}"
+        shares = f"{share} against {percent(row['overall'], 0)}"
         return f"{column.title} {verb} {column.labels.get(row['category'], row['category'])} ({shares})"
     words = ("early", "late") if column.is_temporal else ("low", "high")
     own, overall = (

@@ -98,6 +98,7 @@ class Space(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             spread,
             weights,
             frequency,
+            dates={c.name: c.spell for c in self.columns if c.is_temporal and not c.is_categorical},
         )
 
     def only(self, names: Sequence[str] | None) -> "Space":

@@ -1,6 +1,6 @@
 """What the core hands to a measure, a clusterer or an analysis: rows as points."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Protocol, Self
@@ -72,6 +72,8 @@ class Points:
         The proximities, in the "table" encoding; `values` are then row numbers into it.
     metric, learned : optional
         The fitted measure, and what its `learn` returned.
+    dates : dict, optional
+        For each column of dates or times, a function that spells a whole number of its days or seconds.
 
     Examples
     --------
@@ -94,6 +96,7 @@ class Points:
     table: Floats | None = None
     metric: Metric | None = None
     learned: dict[str, Any] = field(default_factory=dict)
+    dates: dict[str, Callable[[float], str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.values)

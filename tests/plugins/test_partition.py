@@ -103,6 +103,13 @@ def test_centres_are_given_and_shown_in_original_units():
     assert model.tables["centres"].to_numpy() == pytest.approx(np.array([[1, 201, 6], [2, 101, 2]]))
 
 
+@pytest.mark.parametrize(("method", "table"), [("kmeans", "centres"), ("kmedoids", "medoids")])
+def test_a_centre_of_dates_is_a_date(method, table):
+    days = ["2020-01-01", "2020-01-02", "2020-01-03", "2024-06-10", "2024-06-12", "2024-06-11", "2024-06-11"]
+    data = pl.DataFrame({"joined": pl.Series(days).str.to_date()})
+    assert sg.cluster(data, method=method, k=2).tables[table]["joined"].to_list() == ["2024-06-11", "2020-01-02"]
+
+
 def test_an_empty_cluster_is_filled():
     data = pl.DataFrame({"x": [0.0, 1, 2, 3, 10, 11, 12, 30, 31]})
     model = sg.cluster(data, method="kmeans", centres=[[0], [1e6], [1e6]])
