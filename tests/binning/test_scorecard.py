@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.api as sm
+import xlsxwriter
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
@@ -205,3 +206,13 @@ def test_what_a_reader_needs_is_said(bins, credit):
     )
     members = next(sheet.frame for sheet in wide.scorecard().page().sheets if sheet.name == "members")
     assert members["categories"][0] == ", ".join(map(str, range(0, 20, 2)))
+
+
+def test_a_saved_scorecard_finds_its_training_rows_on_the_same_sheet(credit, tmp_path):
+    path, rows = tmp_path / "credit.xlsx", credit.select("Status", "Seniority", "Income")
+    with xlsxwriter.Workbook(path) as book:
+        rows[:1500].write_excel(book, "Last year")
+        rows[1500:2500].write_excel(book, "This year")
+    card = sg.discretize(path, target="Status", event="bad", sheet="This year").scorecard()
+    card.save(tmp_path / "card.json")
+    assert sg.load(tmp_path / "card.json").validate(2, data=path).stats == card.validate(2).stats
