@@ -79,7 +79,7 @@ class _Checks:
             noise = pl.DataFrame([series.shuffle(seed=j) for j, series in enumerate(self.data)])
             with suppress(SegmentError):  # a method may rightly find nothing here
                 unclear = _Checks(self.trial._replace(data=noise))
-                for _ in range(3):
+                for _ in range(10):  # a few unseeded fits too often agree by chance
                     unclear._agree(self.trial.fit(noise), problem)
 
     def row_order(self) -> None:

@@ -67,8 +67,11 @@ def two_way(merit=lambda gain, table: gain, keeps_order=True):
     return sg.Splitter("mine", split, targets=("nominal",))
 
 
+STREAM = np.random.RandomState(0)  # moves on between fits, but alike in every run of the tests
+
+
 def unseeded(points, request, settings):
-    return KMeans(request.k, n_init=5).fit_predict(points.values)
+    return KMeans(request.k, n_init=5, random_state=STREAM).fit_predict(points.values)
 
 
 @pytest.mark.parametrize(
